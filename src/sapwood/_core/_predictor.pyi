@@ -1,0 +1,17 @@
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+class Predictor:
+    """Walks rows down trees of one shape, without the GIL. Many threads may share one.
+
+    X is a 2-D float64 array of coded columns in any layout, or a SciPy CSR matrix.
+    """
+
+    def __init__(self, trees: Sequence[Any]) -> None: ...
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """The mean over the trees, added in their order: rows x outputs, or rows x labels."""
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """The node at which each row ends in each tree: rows x trees."""
