@@ -34,6 +34,9 @@ class Sampling(NamedTuple):
         counts[self.kept] = drawn
         return counts
 
+    def matches(self, other: Sampling | None) -> bool:
+        return other is not None and all(map(np.array_equal, self, other))  # type: ignore[arg-type]
+
 
 class OutOfBag(NamedTuple):
     """What the trees that did not draw a training row make of it."""
@@ -48,7 +51,7 @@ class _Fields(NamedTuple):
     trees: tuple[Tree, ...]
     seeds: tuple[int, ...]  # 64 bits, one a tree
     max_features: int
-    sampling: Sampling | None = None  # None for a lone tree
+    sampling: Sampling | None = None  # of a forest whose trees all drew in one way
     out_of_bag: OutOfBag | None = None
 
 
@@ -58,3 +61,12 @@ class Fitted(_Fields):
     @cached_property
     def predictor(self) -> Predictor:
         return Predictor(self.trees)
+
+    def known_sampling(self) -> Sampling:
+        if self.sampling is None:
+            raise ValueError(
+                "This forest's trees drew from different rows, or in different ways (through "
+                "warm_start, or trees added to estimators_), so their out-of-bag rows are "
+                "unknown. Fit it afresh, with warm_start=False."
+            )
+        return self.sampling
