@@ -180,8 +180,6 @@ class Column:
     @classmethod
     def from_plain(cls, data: dict[str, Any]) -> Column:
         """The inverse of `to_plain`. Raises ValueError unless the data describes a column."""
-        if data == {"kind": "number"}:
-            return NUMBERS
         settings = dict(data)
         kind = ColumnKind(settings.pop("kind", None))
         for name, value in settings.items():

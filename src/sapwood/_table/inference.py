@@ -22,6 +22,7 @@ FEW_INTEGERS = 10  # ID3 takes up to this many distinct whole numbers as levels
 
 EMPTY = Column(ColumnKind.EMPTY)
 _BOOLEANS = Column(ColumnKind.BOOLEAN)
+_NUMBERS_IN_TEXT = Column(ColumnKind.NUMBER, from_text=True)
 
 
 class Role(Enum):
@@ -37,7 +38,7 @@ class Role(Enum):
 def learn_column(
     cells: Cells, role: Role, counted: NDArray[np.bool_] | None
 ) -> tuple[Column, Cells]:
-    """Describe the counted rows. Also returns all the cells, in the form that is quickest to code."""
+    """Describe the counted rows. Also returns all cells, in the form that is quickest to code."""
     if role is Role.LEVELS or (cells.declared and role in (Role.BY_DTYPE, Role.BY_COUNT)):
         role = Role.LEVELS
     elif cells.index is None:
@@ -126,7 +127,7 @@ def _learn_numbers(numbers: Collection[Any], role: Role, from_text: bool) -> Col
         return Column(ColumnKind.CATEGORY, tuple(sorted(numbers)), from_text=from_text)
     if len(set(map(to_float, numbers))) < len(numbers):
         check_distinct(np.array(sorted(numbers), dtype=object))
-    return _BOOLEANS if types == {bool} else Column(ColumnKind.NUMBER, from_text=from_text)
+    return _NUMBERS_IN_TEXT if from_text else _BOOLEANS if types == {bool} else NUMBERS
 
 
 def _learn_times(kind: ColumnKind, seconds: Any, rest: Any, zoned: bool) -> Column:

@@ -56,8 +56,9 @@ class Schema:
 
     def __eq__(self, other: object) -> bool:
         """Equal schemas code every table alike."""
-        same = isinstance(other, Schema) and self.labels == other.labels
-        return same and isinstance(other, Schema) and self.columns == other.columns
+        if not isinstance(other, Schema):
+            return False
+        return self.labels == other.labels and self.columns == other.columns
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Schema.from_plain, (self.to_plain(),)
@@ -184,27 +185,35 @@ class Schema:
     # Plain data
 
     def to_plain(self) -> dict[str, Any]:
-        """The schema as dicts, lists and scalars. Plain number columns are left out."""
-        described = [(at, c.to_plain()) for at, c in enumerate(self.columns) if c is not NUMBERS]
-        return {"n_features": self.n_features, "labels": self.labels, "columns": described}
+        """The schema as dicts, lists and scalars.
+
+        "layout" has a character for each column, so a short file cannot claim a huge width: "n"
+        for plain numbers, and "*" for the next of the descriptions in "columns".
+        """
+        return {
+            "layout": "".join(["n" if column is NUMBERS else "*" for column in self.columns]),
+            "columns": [column.to_plain() for column in self.columns if column is not NUMBERS],
+            "labels": self.labels,
+        }
 
     @classmethod
     def from_plain(cls, data: Any) -> Schema:
         """The inverse of `to_plain`. Raises ValueError unless the data describes a schema."""
         try:
-            width, labels = data["n_features"], data["labels"]
-            described = {at: Column.from_plain(column) for at, column in data["columns"]}
+            layout, labels = data["layout"], data["labels"]
+            described = list(map(Column.from_plain, data["columns"]))
             valid = (
-                type(width) is int
-                and 0 < width <= MAX_COLUMNS
-                and all(type(at) is int and 0 <= at < width for at in described)
-                and (labels is None or _are_labels(labels, width))
+                type(layout) is str
+                and 0 < len(layout) <= MAX_COLUMNS
+                and layout.replace("n", "") == "*" * len(described)
+                and (labels is None or _are_labels(labels, len(layout)))
             )
         except (KeyError, TypeError, OverflowError):
             valid = False
         if not valid:
             raise ValueError("The description of the model's columns is malformed.")
-        return cls((described.get(at, NUMBERS) for at in range(width)), labels)
+        others = iter(described)
+        return cls([NUMBERS if mark == "n" else next(others) for mark in layout], labels)
 
 
 def _places_to_inspect(
