@@ -83,6 +83,11 @@ class Tree:
     def __repr__(self) -> str:
         return f"<Tree of {self.node_count} nodes, {self.n_leaves} leaves>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        from sapwood._model.packing import pack_tree, unpack_tree
+
+        return unpack_tree, (pack_tree(self),)
+
     # Shape
 
     @property
