@@ -74,7 +74,7 @@ __all__ = [
 ]
 
 # Lowest layer first, so that a name costs only the imports that it needs.
-_LAYERS = ("_parallel", "_estimators", "_storage", "_export", "_tuning")
+_LAYERS = ("_parallel", "_estimators", "_export", "_tuning", "_storage")
 
 if not TYPE_CHECKING:
 
