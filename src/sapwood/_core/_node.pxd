@@ -67,6 +67,10 @@ cdef inline Missing missing_of(const Node* node) noexcept nogil:
     return <Missing>(node.test & 3)
 
 
+cdef inline bint is_subset(Kind kind) noexcept nogil:
+    return kind == LISTED_LEFT or kind == LISTED_RIGHT
+
+
 cdef inline int32_t branches_of(const Node* node) noexcept nogil:
     """How many children a split node has."""
     cdef int32_t by_value = <int32_t>node.threshold if kind_of(node) == MULTIWAY else 2

@@ -3,12 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, NamedTuple
+from importlib import import_module
+from itertools import accumulate
+from math import frexp
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood._core._builder import Builder
+from sapwood._core._cpu import runnable_splitters
+from sapwood._core._presort import Columns
+from sapwood._core._random import draw_counts, tree_seed
+from sapwood._model.routes import choose_routes
 from sapwood._model.tree import Tree
+
+if TYPE_CHECKING:
+    from sapwood._core._splitter import ExactSplitter
+else:
+    ExactSplitter = import_module(f"sapwood._core.{runnable_splitters()[-1]}").ExactSplitter
+
+__all__ = ["Grower", "Rules", "TrainingSet", "draw_counts", "grow_tree", "tree_seed"]
+
+Weights = NDArray[np.float64] | None
+
+_CELLS_PER_SORTING_TASK = 1 << 15
 
 
 class Rules(NamedTuple):
@@ -35,6 +54,7 @@ class TrainingSet:
     X is float64, dense in any layout or SciPy sparse; NaN is missing. A column with
     `n_levels > 0` holds codes below that number. y is rows x outputs: float64 targets, or int32
     class numbers when `class_counts` is not empty. Rows of weight zero must be left out.
+    `rules` only guide the preparation: any others may grow from it too.
     `each` is the `map` that shares the sorting between threads.
     """
 
@@ -46,7 +66,26 @@ class TrainingSet:
         class_counts: tuple[int, ...],
         rules: Rules,
         each: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = map,
-    ) -> None: ...
+    ) -> None:
+        self._arguments = X, n_levels, y, class_counts, rules
+        self.n_rows, self.n_features = X.shape
+        if len(y) != self.n_rows:
+            raise ValueError(f"X has {self.n_rows} rows, but y has {len(y)}.")
+        if len(class_counts) > 1:
+            y = y + np.array([0, *accumulate(class_counts[:-1])], np.int32)
+        self.y, self.class_counts = np.ascontiguousarray(y), class_counts
+
+        lists = choose_routes(self.n_features, rules.max_features, rules.splitter).lists
+        self.columns = Columns(X if isinstance(X, np.ndarray) else X.tocsc(), n_levels, lists)
+        features = range(self.n_features)
+        if each is map or X.size <= _CELLS_PER_SORTING_TASK:
+            self.columns.prepare(features)
+        else:
+            step = -(-self.n_features * _CELLS_PER_SORTING_TASK // X.size)
+            list(each(self.columns.prepare, [features[i : i + step] for i in features[::step]]))
+
+    def __reduce__(self) -> tuple[type[TrainingSet], tuple[Any, ...]]:
+        return TrainingSet, self._arguments
 
 
 class Grower:
@@ -56,33 +95,68 @@ class Grower:
     """
 
     def __init__(
-        self, data: TrainingSet, rules: Rules, check: Callable[[], object] | None = None
-    ) -> None: ...
+        self,
+        data: TrainingSet,
+        rules: Rules,
+        check: Callable[[], object] | None = None,
+        consume: bool = False,
+    ) -> None:
+        routes = choose_routes(data.n_features, rules.max_features, rules.splitter)
+        n_labels = sum(data.class_counts)
+        splitter = ExactSplitter(data.columns, data.y, n_labels, rules, routes, check, consume)
+        self._builder, self._rules = Builder(splitter, rules), rules
+        self._shape = data.n_features, data.class_counts
+        self._n_rows, self._consumes = data.n_rows, consume
+        if consume:
+            del data.columns
 
     def grow(
-        self,
-        seed: int,
-        weights: NDArray[np.float64] | None = None,
-        counts: NDArray[np.int32] | None = None,
+        self, seed: int, weights: Weights = None, counts: NDArray[np.int32] | None = None
     ) -> Tree:
-        """Grow a tree on rows weighted by positive `weights` times a bootstrap's `counts`."""
+        """Grow a tree on rows weighted by `weights` times a bootstrap's `counts`."""
+        if any(per_row is not None and len(per_row) != self._n_rows for per_row in (weights, counts)):
+            raise ValueError("weights and counts need one entry for each row.")
+        weights, unit = _normalise(weights)
+        self._builder.grow(seed, weights, counts)
+        if self._consumes:
+            self._builder.splitter = None  # frees the working memory before the tree is copied
+        tree = Tree(*self._builder.finish(), *self._shape)
+        if unit != 1:
+            tree.stats["weight"] *= unit
+        if self._rules.max_leaf_nodes is None:
+            return tree
+        return tree.cut(~tree.is_leaf)  # for the depth-first order of nodes
 
-    def root_splits(
-        self, weights: NDArray[np.float64] | None = None
-    ) -> list[tuple[int, float, list[int], float]]:
+    def root_splits(self, weights: Weights = None) -> list[tuple[int, float, list[int], float]]:
         """Each feature's best split of the root, best first: (feature, threshold, listed, gain).
 
         The threshold is NaN for a split on levels; `listed` is the codes on a subset's left side.
+        Under gain ratio the gain is that ratio, and features below the average gain come last.
         """
+        splitter = self._builder.splitter
+        assert isinstance(splitter, ExactSplitter)
+        splits = splitter.root_splits(_normalise(weights)[0], 0)
+        splits.sort(key=lambda split: -split[4])
+        if self._rules.criterion != "gain_ratio" or not splits:
+            return [split[:4] for split in splits]
+        average = sum(split[3] for split in splits) / len(splits)
+        splits.sort(key=lambda split: split[3] < average * (1 - 1e-12))
+        return [(feature, threshold, codes, ratio) for feature, threshold, codes, _, ratio in splits]
 
 
-def grow_tree(data: TrainingSet, rules: Rules, seed: int, weights: Any) -> Tree:
+def grow_tree(data: TrainingSet, rules: Rules, seed: int, weights: Weights) -> Tree:
     """Grow a lone tree, using up `data` to save memory."""
+    return Grower(data, rules, consume=True).grow(seed, weights)
 
 
-def tree_seed(forest_seed: int, index: int) -> int:
-    """The 64-bit seed of a forest's tree."""
-
-
-def draw_counts(seed: int, n_rows: int, n_draws: int) -> NDArray[np.int32]:
-    """The bootstrap of the tree with this seed: how often each row is drawn."""
+def _normalise(weights: Weights) -> tuple[Weights, float]:
+    """Weights that the engine's sums cannot overflow or lose, and what 1 of them stands for."""
+    if weights is None:
+        return None, 1.0
+    lightest, heaviest = float(weights.min()), float(weights.max())
+    if lightest == heaviest:
+        return None, heaviest
+    if 1e-100 < lightest and heaviest < 1e100:
+        return np.ascontiguousarray(weights), 1.0
+    unit = 1.0 if 1e-100 < heaviest < 1e100 else 2.0 ** (frexp(heaviest)[1] - 1)
+    return np.where(weights > 0, np.maximum(weights / unit, 1e-250), 0.0), unit

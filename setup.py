@@ -1,0 +1,60 @@
+"""Compiles the Cython core. Everything else about the package is in pyproject.toml."""
+
+import os
+import sysconfig
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+CORE = Path("src/sapwood/_core")
+PLATFORM = sysconfig.get_platform()
+MSVC = PLATFORM.startswith("win")
+X86_64 = PLATFORM.endswith(("x86_64", "amd64"))
+STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
+
+# A fused multiply-add rounds differently, and every build must grow the same trees.
+FLAGS = ["/O2", "/fp:precise"] if MSVC else ["-O2", "-g0", "-ffp-contract=off"]
+
+# The splitter is compiled once more for each of these, and one build is chosen at import.
+X86_BUILDS = {
+    "_splitter_avx2": ["/arch:AVX2"] if MSVC else ["-mavx2", "-mbmi2", "-mpopcnt"],
+    "_splitter_avx512": ["/arch:AVX512"] if MSVC else ["-mavx512f", "-mbmi2", "-mpopcnt"],
+}
+
+MACROS = [("Py_LIMITED_API", "0x030B0000")] * STABLE_ABI + [("SAPWOOD_X86_BUILDS", "1")] * X86_64
+
+extensions = [
+    Extension(
+        f"sapwood._core.{source.stem}",
+        [source.as_posix()],
+        include_dirs=[CORE.as_posix()],
+        depends=[(CORE / "_simd.h").as_posix()],
+        extra_compile_args=FLAGS + X86_BUILDS.get(source.stem, []),
+        define_macros=MACROS,
+        py_limited_api=STABLE_ABI,
+    )
+    for source in sorted(CORE.glob("*.pyx"))
+    if X86_64 or source.stem not in X86_BUILDS
+]
+
+setup(
+    ext_modules=cythonize(
+        extensions,
+        build_dir="build/cython",
+        include_path=["src"],
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": False,
+            "wraparound": False,
+            "cdivision": True,
+            "initializedcheck": False,
+            "auto_pickle": False,
+            "freethreading_compatible": True,
+        },
+    ),
+    options={
+        "build_ext": {"parallel": os.cpu_count()},
+        "bdist_wheel": {"py_limited_api": "cp311"} if STABLE_ABI else {},
+    },
+)

@@ -1,0 +1,129 @@
+"""Measures a classification node, and lays out its units.
+
+Gini and entropy are both built on a sum over classes of one term of each class's weight: its
+square, or x log2 x. Terms are whole numbers, so their sum can be updated a row at a time, exactly.
+"""
+
+from libc.stdint cimport int32_t, int64_t
+
+from sapwood._core._math cimport bit_length, log2, power_of_two
+from sapwood._core._node cimport Share
+from sapwood._core._targets cimport (
+    CLASSES,
+    ENTROPY_COUNTS,
+    GINI,
+    GINI_COUNTS,
+    SQUARES,
+    Output,
+    Targets,
+    Word,
+    settle_weights,
+)
+
+
+cdef inline int64_t entropy_term(const Targets* t, int64_t weight) noexcept nogil:
+    cdef double scaled_log = log2(max(<double>weight, 1.0)) * power_of_two(t.log_bits)
+    if t.counted:  # rounding only the logarithm keeps term(2x) = 2 term(x) + 2x, and so ties
+        return weight * <int64_t>(scaled_log + 0.5)
+    return <int64_t>(weight * scaled_log)
+
+
+cdef inline int64_t term_of(const Targets* t, int64_t weight) noexcept nogil:
+    if t.kind == GINI:
+        if t.square_scale == 1:
+            return weight * weight
+        return <int64_t>(<double>weight * <double>weight * t.square_scale)
+    if t.entropy_terms != NULL:
+        return t.entropy_terms[weight]
+    return entropy_term(t, weight)
+
+
+cdef inline void sum_terms(Targets* t) noexcept nogil:
+    cdef Py_ssize_t c
+    t.terms = 0
+    for c in range(t.n_classes):
+        t.terms += term_of(t, t.totals[c])
+
+
+cdef inline bint measure_classes(Targets* t) noexcept nogil:
+    """Set the node's weight, shares and impurity, and return whether it is pure."""
+    cdef Py_ssize_t c
+    cdef double share
+    t.impurity, t.impurity_unit = 0, 1
+    if t.n_rows == 1:
+        t.weight, t.weight_unit, t.n_classes = t.row_weights[t.rows[0]], 1, t.n_outputs
+        for c in range(t.n_outputs):
+            t.shares[c] = Share(1, t.labels[t.rows[0] * t.n_outputs + c])
+        return True
+    count_classes(t)
+    if t.n_classes == t.n_outputs:
+        return True
+
+    for c in range(t.n_classes):
+        share = t.shares[c].share
+        t.impurity += share * (1 - share) if t.kind == GINI else -share * log2(share)
+    if t.kind == GINI and t.n_classes == 2 and t.n_outputs == 1 and not t.multiway:
+        lay_indicator(t)
+    else:
+        lay_classes(t)
+    return False
+
+
+cdef inline void count_classes(Targets* t) noexcept nogil:
+    """Write units of weights and labels, and list the classes that are present."""
+    cdef Py_ssize_t i, k, n = t.n_rows, n_outputs = t.n_outputs, n_classes = 0
+    cdef int64_t* label_totals = t.label_totals
+    cdef const double* row_weights = t.row_weights
+    cdef double* weights = t.weights
+    cdef Word* unit = t.units
+    cdef double total = 0
+    cdef int64_t weight
+    cdef int32_t label
+    for i in range(n):
+        weights[i] = row_weights[t.rows[i]]
+        total += weights[i]
+    settle_weights(t, total)
+    for i in range(n):
+        unit[0].whole = weight = <int64_t>weights[i]
+        for k in range(n_outputs):
+            unit[1 + k].whole = label = t.labels[t.rows[i] * n_outputs + k]
+            label_totals[label] += weight
+        unit += 1 + n_outputs
+    for label in range(t.n_labels):
+        t.class_of_label[label], t.shares[n_classes].label = n_classes, label
+        t.totals[n_classes], label_totals[label] = label_totals[label], 0
+        n_classes += t.totals[n_classes] != 0
+    t.n_classes = n_classes
+    for i in range(n_classes):
+        t.shares[i].share = t.totals[i] / t.weight
+
+
+cdef inline void lay_indicator(Targets* t) noexcept nogil:
+    """Two-class gini is twice the variance of "is the second class", which scans faster."""
+    cdef Py_ssize_t i
+    cdef Word* units = t.units
+    cdef int64_t second = t.shares[1].label
+    for i in range(t.n_rows):
+        units[2 * i + 1].real = units[2 * i].whole * (units[2 * i + 1].whole == second)
+        units[2 * i].real = units[2 * i].whole
+    t.outputs[0] = Output(0, 1, 1, t.totals[1], 0)
+    t.scorer, t.score_per_gain = SQUARES, t.weight / 2
+
+
+cdef inline void lay_classes(Targets* t) noexcept nogil:
+    cdef Py_ssize_t i, k, stride = 1 + t.n_outputs
+    cdef Word* units = t.units
+    if t.n_classes < t.n_labels:
+        for k in range(1, stride):
+            for i in range(t.n_rows):
+                units[i * stride + k].whole = t.class_of_label[units[i * stride + k].whole]
+
+    cdef int excess_bits = 2 * bit_length(<int64_t>t.weight) + bit_length(t.n_outputs - 1) - 62
+    t.square_scale = power_of_two(-max(excess_bits, 0))
+    t.score_per_gain = t.square_scale if t.kind == GINI else power_of_two(t.log_bits)
+    t.scorer = CLASSES
+    if t.n_outputs == 1 and t.kind == GINI and t.square_scale == 1:
+        t.scorer = GINI_COUNTS
+    elif t.n_outputs == 1 and t.entropy_terms != NULL:
+        t.scorer = ENTROPY_COUNTS
+    sum_terms(t)

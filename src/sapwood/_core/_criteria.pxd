@@ -1,0 +1,263 @@
+"""The criteria, as steps of a sweep: start, move a unit to the left side, score the cut.
+
+A score is the fall in impurity times a factor that is the same for all of a node's cuts. It is one
+float64 expression of exact sums, and is symmetric in the two sides.
+"""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int64_t
+from libc.string cimport memset
+
+from sapwood._core._classes cimport term_of
+from sapwood._core._math cimport LN2, log2
+from sapwood._core._medians cimport absolute_error, add_row, cell_of, median
+from sapwood._core._simd cimport Reals, divide, multiply, subtract
+from sapwood._core._targets cimport GINI, POISSON, Cell, Output, Targets, Word
+
+
+# Each criterion's running sums. Those that are arrays live in Targets.
+
+cdef struct Squares:  # squared error of one output, and gini of two classes
+    double weight
+    double sum
+
+cdef struct Sums:  # squared error of several outputs, and Poisson deviance
+    double weight
+
+cdef struct Deviations:  # absolute error
+    double weight
+
+cdef struct GiniCounts:  # one output, and whole weights
+    int64_t weight
+    int64_t left_terms
+    int64_t right_terms
+
+cdef struct EntropyCounts:  # the same, with a table of terms
+    int64_t weight
+    int64_t terms
+
+cdef struct Classes:  # either, with any weights and outputs
+    int64_t weight
+    int64_t left_terms
+    int64_t right_terms
+
+ctypedef fused Criterion:
+    Squares
+    Sums
+    Deviations
+    GiniCounts
+    EntropyCounts
+    Classes
+
+ctypedef fused Real:
+    double
+    Reals
+
+
+cdef inline void start(Criterion* left, const Targets* t) noexcept nogil:
+    """Put every row on the right."""
+    cdef Py_ssize_t c
+    left.weight = 0
+    if Criterion is Squares:
+        left.sum = 0
+    elif Criterion is Sums:
+        memset(t.left_sums, 0, t.n_outputs * sizeof(double))
+    elif Criterion is Deviations:
+        memset(t.medians.left, 0, t.n_outputs * t.medians.size * sizeof(Cell))
+    else:
+        memset(t.left_totals, 0, t.n_classes * sizeof(int64_t))
+        if Criterion is EntropyCounts:
+            left.terms = t.terms
+        else:
+            left.left_terms, left.right_terms = 0, t.terms
+        if Criterion is Classes:
+            for c in range(t.n_classes):
+                t.class_terms[2 * c], t.class_terms[2 * c + 1] = 0, term_of(t, t.totals[c])
+
+
+cdef inline void move_left(
+    Criterion* left, const Targets* t, const Word* units, size_t index
+) noexcept nogil:
+    cdef const Word* unit = units + 2 * index
+    cdef const int64_t* terms = t.entropy_terms
+    cdef int64_t weight, on_left, on_right
+    cdef Py_ssize_t k
+    if Criterion is Squares:
+        left.weight += unit[0].real
+        left.sum += unit[1].real
+    elif Criterion is Sums or Criterion is Deviations:
+        unit = units + (1 + t.n_outputs) * index
+        left.weight += unit[0].real
+        for k in range(t.n_outputs):
+            if Criterion is Sums:
+                t.left_sums[k] += unit[1 + k].real
+            elif t.outputs[k].scale:
+                add_row(t, k, t.medians.left + k * t.medians.size, index)
+    elif Criterion is Classes:
+        unit = units + (1 + t.n_outputs) * index
+        left.weight += unit[0].whole
+        for k in range(1, 1 + t.n_outputs):
+            set_left_total(left, t, unit[k].whole, t.left_totals[unit[k].whole] + unit[0].whole)
+    else:
+        weight, k = unit[0].whole, unit[1].whole
+        on_left = t.left_totals[k]
+        on_right = t.totals[k] - on_left
+        t.left_totals[k] = on_left + weight
+        left.weight += weight
+        if Criterion is GiniCounts:
+            left.left_terms += weight * (2 * on_left + weight)
+            left.right_terms -= weight * (2 * on_right - weight)
+        else:
+            left.terms += (
+                terms[on_left + weight] - terms[on_left] + terms[on_right - weight] - terms[on_right]
+            )
+
+
+cdef inline void set_left_total(
+    Classes* left, const Targets* t, Py_ssize_t c, int64_t weight
+) noexcept nogil:
+    cdef int64_t on_left = term_of(t, weight), on_right = term_of(t, t.totals[c] - weight)
+    left.left_terms += on_left - t.class_terms[2 * c]
+    left.right_terms += on_right - t.class_terms[2 * c + 1]
+    t.left_totals[c], t.class_terms[2 * c], t.class_terms[2 * c + 1] = weight, on_left, on_right
+
+
+cdef inline void swap_sides(Criterion* left, const Targets* t) noexcept nogil:
+    cdef Py_ssize_t i
+    if Criterion is Squares:
+        left.weight, left.sum = t.weight - left.weight, t.outputs[0].sum - left.sum
+    elif Criterion is Sums:
+        left.weight = t.weight - left.weight
+        for i in range(t.n_outputs):
+            t.left_sums[i] = t.outputs[i].sum - t.left_sums[i]
+    elif Criterion is Deviations:
+        left.weight = t.weight - left.weight
+        for i in range(t.n_outputs * t.medians.size):
+            t.medians.left[i] = cell_of(t.medians.all, t.medians.left, i)
+    else:
+        left.weight = <int64_t>t.weight - left.weight
+        for i in range(t.n_classes):
+            if Criterion is Classes:
+                set_left_total(left, t, i, t.totals[i] - t.left_totals[i])
+            else:
+                t.left_totals[i] = t.totals[i] - t.left_totals[i]
+        if Criterion is GiniCounts:
+            left.left_terms, left.right_terms = left.right_terms, left.left_terms
+
+
+cdef inline Real times(Real a, Real b) noexcept nogil:
+    if Real is double:
+        return a * b
+    else:
+        return multiply(a, b)
+
+
+cdef inline Real minus(Real a, Real b) noexcept nogil:
+    if Real is double:
+        return a - b
+    else:
+        return subtract(a, b)
+
+
+cdef inline Real separation(Real left_weight, Real left_sum, Real weight, Real sum) noexcept nogil:
+    """The node's weight W times the fall in its sum of squared errors.
+
+    The fall is WL WR / W times the squared difference of the means SL / WL and SR / WR.
+    """
+    cdef Real right_weight = minus(weight, left_weight)
+    cdef Real d = minus(times(left_sum, right_weight), times(minus(sum, left_sum), left_weight))
+    if Real is double:
+        return times(d, d) / times(left_weight, right_weight)
+    else:
+        return divide(times(d, d), times(left_weight, right_weight))
+
+
+cdef inline double poisson_gain(
+    const Output* output, double left_weight, double left_sum, double weight
+) noexcept nogil:
+    """The sum over both sides of sum(y) ln(side's mean / node's mean). No mean may be zero."""
+    cdef double offset = output.low / output.scale, right_weight = weight - left_weight
+    cdef double mean = output.sum / weight + offset
+    cdef double on_left = left_sum + offset * left_weight
+    cdef double on_right = output.sum - left_sum + offset * right_weight
+    if on_left < 1e-200 or on_right < 1e-200:
+        return -INFINITY
+    return LN2 * (
+        on_left * log2(on_left / (left_weight * mean))
+        + on_right * log2(on_right / (right_weight * mean))
+    )
+
+
+cdef inline double gini_gain(
+    const Targets* t, double left_weight, double left_terms, double right_terms
+) noexcept nogil:
+    # One division of whole numbers, so cuts that tie on paper tie here.
+    cdef double right_weight = t.weight - left_weight
+    return (
+        (left_terms * right_weight + right_terms * left_weight) / (left_weight * right_weight)
+        - t.terms / t.weight
+    )
+
+
+cdef inline double entropy_gain(
+    const Targets* t, int64_t class_terms, int64_t side_terms, int64_t node_term
+) noexcept nogil:
+    return class_terms - t.terms + t.n_outputs * (node_term - side_terms)
+
+
+cdef inline double score(const Criterion* left, const Targets* t, int64_t node_term) noexcept nogil:
+    """The score of a cut with rows on both sides. `node_term` is the term of the node's weight."""
+    cdef double result = 0, gain
+    cdef const Output* output
+    cdef const Cell* cells
+    cdef Py_ssize_t k
+    cdef int64_t side_terms
+    if Criterion is Squares:
+        return separation(left.weight, left.sum, t.weight, t.outputs[0].sum)
+    elif Criterion is GiniCounts:
+        return gini_gain(t, left.weight, left.left_terms, left.right_terms)
+    elif Criterion is EntropyCounts:
+        side_terms = t.entropy_terms[left.weight] + t.entropy_terms[<int64_t>t.weight - left.weight]
+        return entropy_gain(t, left.terms, side_terms, node_term)
+    elif Criterion is Classes:
+        if t.kind == GINI:
+            return gini_gain(t, left.weight, left.left_terms, left.right_terms)
+        side_terms = term_of(t, left.weight) + term_of(t, <int64_t>t.weight - left.weight)
+        return entropy_gain(t, left.left_terms + left.right_terms, side_terms, node_term)
+    else:
+        for k in range(t.n_outputs):
+            output = &t.outputs[k]
+            if output.relative == 0:
+                continue
+            if Criterion is Deviations:
+                cells = t.medians.left + k * t.medians.size
+                gain = output.impurity * t.weight - (
+                    absolute_error(t, k, cells, NULL)
+                    + absolute_error(t, k, t.medians.all + k * t.medians.size, cells)
+                )
+            elif t.kind == POISSON:
+                gain = poisson_gain(output, left.weight, t.left_sums[k], t.weight)
+            else:
+                gain = output.relative * separation(left.weight, t.left_sums[k], t.weight, output.sum)
+            result += output.relative * gain
+        return result
+
+
+cdef inline (double, double) predictions(const Criterion* left, const Targets* t) noexcept nogil:
+    """The two sides' values, or shares of the second class, where there is one output."""
+    cdef const Output* output = &t.outputs[0]
+    cdef double right_weight = t.weight - left.weight, on_left, on_right
+    if Criterion is GiniCounts or Criterion is EntropyCounts or Criterion is Classes:
+        on_left, on_right = t.left_totals[1], t.totals[1] - t.left_totals[1]
+        return on_left / left.weight, on_right / right_weight
+    else:
+        if Criterion is Deviations:
+            on_left = median(&t.medians, t.medians.left, NULL)
+            on_right = median(&t.medians, t.medians.all, t.medians.left)
+        else:
+            if Criterion is Squares:
+                on_left = left.sum
+            else:
+                on_left = t.left_sums[0]
+            on_left, on_right = on_left / left.weight, (output.sum - on_left) / right_weight
+        return output.low + on_left * output.scale, output.low + on_right * output.scale

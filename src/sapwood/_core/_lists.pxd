@@ -1,0 +1,70 @@
+"""The list route: keeps one run of all rows for each feature, and divides them at each split.
+
+An entry names its row by its index within the node, so a small node's work stays in the cache.
+A division renumbers the rows through `moves`: each one's index in its child, with TOP_BIT set if
+that child is the right one.
+"""
+
+from libc.stdint cimport uint32_t
+
+from sapwood._core._simd cimport (
+    WORDS,
+    Words,
+    count_bits,
+    load_words,
+    look_up,
+    pack,
+    store_words,
+    top_bits,
+)
+
+
+cdef struct Side:
+    uint32_t* end
+    unsigned pending_flag  # the value has changed since this side's last entry
+
+
+cdef inline void append(Side* side, Words entries, unsigned chosen, unsigned flags) noexcept nogil:
+    """Append the chosen entries. An entry that is left out passes its flag on to the next."""
+    # Added to a stretch of ones, a flag carries into the first zero after it.
+    cdef unsigned others = chosen ^ ((1 << WORDS) - 1)
+    cdef unsigned carried = others + (flags & others) + side.pending_flag
+    store_words(side.end, pack(entries, chosen, carried | flags))
+    side.end += count_bits(chosen)
+    side.pending_flag = carried >> WORDS
+
+
+cdef inline unsigned first_bits(Py_ssize_t count) noexcept nogil:
+    return (1 << min(count, <Py_ssize_t>WORDS)) - 1
+
+
+cdef inline void divide_list(
+    uint32_t* entries, Py_ssize_t count, Py_ssize_t n_left, const uint32_t* moves, uint32_t* spare
+) noexcept nogil:
+    """Put the left child's entries before the right's, keeping their order."""
+    cdef Words beyond = load_words(entries + count), block, moved
+    cdef Side left = Side(entries, 0), right = Side(spare, 0)
+    cdef unsigned live, goes_right
+    cdef Py_ssize_t i
+    for i from 0 <= i < count by WORDS:
+        block, live = load_words(entries + i), first_bits(count - i)
+        moved = look_up(moves, count, block)
+        goes_right = top_bits(moved)
+        append(&left, moved, live & ~goes_right, top_bits(block))
+        append(&right, moved, live & goes_right, top_bits(block))
+    for i from 0 <= i < count - n_left by WORDS:
+        store_words(entries + n_left + i, load_words(spare + i))
+    store_words(entries + count, beyond)
+
+
+cdef inline void select_rows(
+    uint32_t* entries, const uint32_t* order, Py_ssize_t count, const uint32_t* moves
+) noexcept nogil:
+    """Copy from a column's sorted order the rows that `moves` sends left."""
+    cdef Side kept = Side(entries, 0)
+    cdef Words block, moved
+    cdef Py_ssize_t i
+    for i from 0 <= i < count by WORDS:
+        block = load_words(order + i)
+        moved = look_up(moves, count, block)
+        append(&kept, moved, first_bits(count - i) & ~top_bits(moved), top_bits(block))

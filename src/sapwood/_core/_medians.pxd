@@ -1,0 +1,103 @@
+"""Weighted medians and absolute errors of the two sides of a cut, in log n steps each.
+
+A Fenwick tree over the node's rows, in the order of their targets, holds the weights and weighted
+targets of the left side. The right side's tree is that of all rows less the left's.
+"""
+
+from libc.stdint cimport int64_t, uint32_t
+from libc.string cimport memset
+
+from sapwood._core._math cimport bit_length, power_of_two
+from sapwood._core._sort cimport Keyed, sort_keyed
+from sapwood._core._targets cimport Cell, Medians, Targets
+
+
+cdef struct Middle:
+    Py_ssize_t place  # the first at which a side's running weight reaches the goal
+    Cell before       # the side's sums before that place
+
+
+cdef inline void measure_medians(Targets* t, Py_ssize_t k, double step) noexcept nogil:
+    """Set output k's value and impurity, from its units and its plane of scaled targets."""
+    cdef Medians* m = &t.medians
+    cdef Py_ssize_t i, place, n = t.n_rows
+    cdef double grid = 1.5 * 2.0 ** 52 * step
+    m.size = <Py_ssize_t>1 << bit_length(n - 1)
+    m.sum_scale = power_of_two(51 - bit_length(<int64_t>t.weight))
+    cdef Cell* cells = m.all + k * m.size
+    cdef Keyed* keyed = m.keyed
+    for i in range(n):
+        keyed[i] = Keyed(t.y[t.rows[i] * t.n_outputs + k], i)
+    sort_keyed(keyed, n)
+
+    # Cell c, from 1, sums the places below c, as many as its lowest bit. Cell 0 sums them all.
+    memset(cells, 0, m.size * sizeof(Cell))
+    for place in range(n):
+        i = keyed[place].index
+        m.places[k * m.size + i] = place
+        m.targets[k * m.size + place] = (t.plane[i] + grid) - grid
+        add_row(t, k, cells, i)
+
+    cdef Middle low = find_middle(m, cells, NULL, (cells[0].weight + 1) // 2)
+    cdef Middle high = find_middle(m, cells, NULL, cells[0].weight // 2 + 1)
+    t.values[k] = (keyed[low.place].key + keyed[high.place].key) / 2
+    t.outputs[k].impurity = absolute_error(t, k, cells, NULL) / t.weight
+
+
+cdef inline void add_row(const Targets* t, Py_ssize_t k, Cell* cells, uint32_t row) noexcept nogil:
+    cdef const double* unit = <const double*>t.units + row * (1 + t.n_outputs)
+    cdef int64_t weight = <int64_t>unit[0], term = <int64_t>(unit[1 + k] * t.medians.sum_scale)
+    cdef Py_ssize_t size = t.medians.size, half = 1, place = t.medians.places[k * size + row]
+    cdef int64_t is_below
+    cells[0].weight += weight
+    cells[0].sum += term
+    while half < size:  # the same number of turns for every row, so that none is mispredicted
+        is_below = -<int64_t>(place & half == 0)
+        cells[place & -half | half].weight += weight & is_below
+        cells[place & -half | half].sum += term & is_below
+        half *= 2
+
+
+cdef inline Cell cell_of(const Cell* cells, const Cell* less, Py_ssize_t index) noexcept nogil:
+    if less == NULL:
+        return cells[index]
+    return Cell(cells[index].weight - less[index].weight, cells[index].sum - less[index].sum)
+
+
+cdef inline Middle find_middle(
+    const Medians* m, const Cell* cells, const Cell* less, int64_t goal
+) noexcept nogil:
+    """Descend the tree `cells`, minus `less` unless that is NULL."""
+    cdef Middle middle = Middle(0, Cell(0, 0))
+    cdef Py_ssize_t half = m.size // 2
+    cdef int64_t falls_short
+    cdef Cell cell
+    while half:
+        cell = cell_of(cells, less, middle.place + half)
+        falls_short = -<int64_t>(middle.before.weight + cell.weight < goal)
+        middle.place += half & falls_short
+        middle.before.weight += cell.weight & falls_short
+        middle.before.sum += cell.sum & falls_short
+        half >>= 1
+    return middle
+
+
+cdef inline double absolute_error(
+    const Targets* t, Py_ssize_t k, const Cell* cells, const Cell* less
+) noexcept nogil:
+    """A side's weighted distance from its median: the sum above it less the sum below it."""
+    cdef const Medians* m = &t.medians
+    cdef Cell side = cell_of(cells, less, 0)
+    cdef Middle middle = find_middle(m, cells, less, (side.weight + 1) // 2)
+    return (
+        (side.sum - 2 * middle.before.sum) / m.sum_scale
+        - (side.weight - 2 * middle.before.weight) * m.targets[k * m.size + middle.place]
+    )
+
+
+cdef inline double median(const Medians* m, const Cell* cells, const Cell* less) noexcept nogil:
+    """A side's median scaled target, where there is one output."""
+    cdef int64_t weight = cell_of(cells, less, 0).weight
+    cdef Middle low = find_middle(m, cells, less, (weight + 1) // 2)
+    cdef Middle high = find_middle(m, cells, less, weight // 2 + 1)
+    return (m.targets[low.place] + m.targets[high.place]) / 2

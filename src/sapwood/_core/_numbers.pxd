@@ -1,0 +1,190 @@
+"""Measures a regression node, and lays out its units."""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport uint32_t
+
+from sapwood._core._math cimport LN2, bit_length, exponent_above, log2, power_of_two, rounder
+from sapwood._core._medians cimport measure_medians
+from sapwood._core._simd cimport (
+    LANES,
+    Reals,
+    add,
+    load,
+    multiply,
+    splat,
+    store,
+    store_pairs,
+    subtract,
+    total,
+)
+from sapwood._core._targets cimport (
+    ABSOLUTE_ERROR,
+    MEDIANS,
+    POISSON,
+    SQUARED_ERROR,
+    SQUARES,
+    SUMS,
+    Output,
+    Targets,
+    settle_weights,
+    snap,
+)
+
+cdef enum:
+    TARGET_BITS = 44  # the finest grid of targets; heavy nodes need a coarser one
+
+
+# Sums weight * x exactly, for x in [0, 1]. What the grid rounds off is summed too, magnified.
+cdef struct ExactSum:
+    Reals value_grid
+    Reals rest_grid
+    Reals term_grid
+    Reals magnifier
+    Reals coarse
+    Reals rest
+    double step  # of the value grid
+
+
+cdef inline ExactSum start_sum(const Targets* t) noexcept nogil:
+    cdef int term_exponent = bit_length(<Py_ssize_t>t.weight) - 51
+    # A whole weight times a value must land on the grid of terms, for a weight to act as copies.
+    cdef int finest = term_exponent if t.counted else -51
+    cdef int value_exponent = max(finest, -TARGET_BITS)
+    return ExactSum(
+        splat(rounder(value_exponent)),
+        splat(rounder(finest)),
+        splat(rounder(term_exponent)),
+        splat(power_of_two(-value_exponent)),
+        splat(0),
+        splat(0),
+        power_of_two(value_exponent),
+    )
+
+
+cdef inline Reals add_terms(ExactSum* sum, Reals weight, Reals x) noexcept nogil:
+    """Add to the sum, and return the terms of its coarse part."""
+    cdef Reals value = snap(x, sum.value_grid)
+    cdef Reals term = snap(multiply(weight, value), sum.term_grid)
+    cdef Reals rest = snap(multiply(subtract(x, value), sum.magnifier), sum.rest_grid)
+    sum.coarse = add(sum.coarse, term)
+    sum.rest = add(sum.rest, snap(multiply(weight, rest), sum.term_grid))
+    return term
+
+
+cdef inline double finish_sum(const ExactSum* sum) noexcept nogil:
+    return total(sum.coarse) + total(sum.rest) * sum.step
+
+
+cdef inline bint measure_numbers(Targets* t) noexcept nogil:
+    """Set the node's weight, values and impurity, and return whether it is pure."""
+    cdef Py_ssize_t k
+    cdef double scale = 0
+    cdef Output* output
+    t.impurity = 0
+    if t.n_rows == 1:
+        t.weight, t.weight_unit = t.row_weights[t.rows[0]], 1
+        t.values[0] = t.y[t.rows[0] * t.n_outputs]
+        for k in range(1, t.n_outputs):
+            t.values[k] = t.y[t.rows[0] * t.n_outputs + k]
+        return True
+    for k in range(t.n_outputs):
+        measure_output(t, k)
+        scale = max(scale, t.outputs[k].scale)
+    if scale == 0:
+        return True
+
+    cdef bint squared = t.kind == SQUARED_ERROR
+    for k in range(t.n_outputs):
+        output = &t.outputs[k]
+        output.relative = output.scale / scale
+        t.impurity += output.impurity * output.relative * (output.relative if squared else 1)
+    t.impurity_unit = scale * scale if squared else scale
+    t.score_per_gain = t.weight if squared else 1
+    t.scorer = MEDIANS if t.kind == ABSOLUTE_ERROR else SUMS
+    if squared and t.n_outputs == 1:
+        t.scorer = SQUARES
+    return False
+
+
+cdef inline void measure_output(Targets* t, Py_ssize_t k) noexcept nogil:
+    cdef Output* output = &t.outputs[k]
+    cdef const double* y = t.y + k
+    cdef const double* row_weights = t.row_weights
+    cdef double* plane = t.plane
+    cdef double* weights = t.weights
+    cdef Py_ssize_t i, n = t.n_rows, n_outputs = t.n_outputs
+    cdef double low = INFINITY, high = -INFINITY, weight = 0, target, row_weight
+    cdef uint32_t row
+    for i in range(n):
+        row = t.rows[i]
+        target, row_weight = y[row * n_outputs], row_weights[row]
+        plane[i], weights[i] = target, row_weight
+        low, high, weight = min(low, target), max(high, target), weight + row_weight
+    store(plane + n, splat(low))
+    settle_weights(t, weight)
+    output[0], t.values[k] = Output(low, 0, 0, 0, 0), low + 0.0
+    if low == high and n_outputs == 1:
+        return
+
+    cdef int exponent = max(exponent_above(high - low), -1000)
+    cdef double sum = lay_units(t, k, power_of_two(-exponent))
+    if low == high:
+        return
+    output.scale = power_of_two(exponent)
+    t.values[k] = min(max((low * t.weight + sum * output.scale) / t.weight, low), high)
+    if t.kind == SQUARED_ERROR:
+        output.impurity = variance(t, sum / t.weight)
+    elif t.kind == POISSON:
+        output.impurity = half_deviance(t, low / output.scale, sum / t.weight)
+    else:
+        measure_medians(t, k, start_sum(t).step)
+
+
+cdef inline double lay_units(Targets* t, Py_ssize_t k, double shrink) noexcept nogil:
+    """Scale the plane to [0, 1], write output k of the units, and return its weighted sum."""
+    cdef ExactSum sum = start_sum(t)
+    cdef Reals low = splat(t.outputs[k].low), weight, scaled, term
+    cdef Py_ssize_t i, lane, n = t.n_rows, stride = 1 + t.n_outputs
+    cdef double* plane = t.plane
+    cdef const double* weights = t.weights
+    cdef double* units = <double*>t.units
+    cdef double terms[LANES]
+    for i from 0 <= i < n by LANES:
+        weight = load(weights + i)
+        scaled = multiply(subtract(load(plane + i), low), splat(shrink))
+        store(plane + i, scaled)
+        term = add_terms(&sum, weight, scaled)
+        if stride == 2:
+            store_pairs(units + 2 * i, weight, term)
+        else:
+            store(terms, term)
+            for lane in range(LANES):
+                units[(i + lane) * stride] = weights[i + lane]
+                units[(i + lane) * stride + 1 + k] = terms[lane]
+    t.outputs[k].sum = total(sum.coarse)
+    return finish_sum(&sum)
+
+
+cdef inline double variance(const Targets* t, double mean) noexcept nogil:
+    cdef ExactSum sum = start_sum(t)
+    cdef Reals residual
+    cdef Py_ssize_t i
+    for i from 0 <= i < t.n_rows by LANES:
+        residual = subtract(load(t.plane + i), splat(mean))
+        add_terms(&sum, load(t.weights + i), multiply(residual, residual))
+    return finish_sum(&sum) / t.weight
+
+
+cdef inline double half_deviance(Targets* t, double offset, double shifted_mean) noexcept nogil:
+    """The mean of y ln(y / mean) - y + mean, where y is the plane plus `offset`."""
+    cdef ExactSum sum = start_sum(t)
+    cdef double y, mean = shifted_mean + offset, greatest = 1e-300
+    cdef Py_ssize_t i
+    for i in range(t.n_rows):
+        y = t.plane[i] + offset
+        t.plane[i] = max(y * LN2 * log2(max(y / mean, 1e-300)) - (y - mean), 0.0)
+        greatest = max(greatest, t.plane[i])
+    cdef double shrink = power_of_two(-exponent_above(greatest))
+    for i from 0 <= i < t.n_rows by LANES:
+        add_terms(&sum, load(t.weights + i), multiply(load(t.plane + i), splat(shrink)))
+    return finish_sum(&sum) / shrink / t.weight

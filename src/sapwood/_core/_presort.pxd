@@ -1,0 +1,42 @@
+"""Sorted columns. After the presort nothing reads X: a value is known by its rank."""
+
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
+
+from sapwood._core._memory cimport Arena
+
+cdef enum:
+    NO_RANK = 0x7fffffff
+
+ctypedef fused Rank:
+    uint8_t
+    uint16_t
+    uint32_t
+
+
+cdef struct Column:
+    void* ranks          # one for each row, or for each stored cell of a sparse column
+    double* values       # by rank; NULL for a column of levels, whose ranks are its codes
+    uint32_t* order      # the rows by rank, as entries (see _runs.pxd), if asked for
+    int32_t* stored      # a sparse column's rows, rising; NULL for a dense column
+    Py_ssize_t n_stored
+    uint32_t missing     # the rank of NaN, which is the number of other ranks
+    uint32_t common      # a rank too frequent to be worth listing, or NO_RANK
+    uint8_t width        # bytes in a rank
+    bint has_missing
+
+
+cdef inline uint32_t rank_in(const Column* column, Py_ssize_t cell) noexcept nogil:
+    if column.width == 1:
+        return (<const uint8_t*>column.ranks)[cell]
+    if column.width == 2:
+        return (<const uint16_t*>column.ranks)[cell]
+    return (<const uint32_t*>column.ranks)[cell]
+
+
+cdef class Columns:
+    cdef Column* columns
+    cdef readonly Py_ssize_t n_rows, n_features
+    cdef readonly bint is_sparse, has_order
+    cdef list arenas
+    cdef object X
+    cdef const int32_t[::1] n_levels

@@ -1,0 +1,13 @@
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+class Columns:
+    n_rows: int
+    n_features: int
+    is_sparse: bool
+    has_order: bool
+    def __init__(self, X: Any, n_levels: NDArray[np.int32], keep_order: bool) -> None: ...
+    def prepare(self, features: Iterable[int]) -> None: ...

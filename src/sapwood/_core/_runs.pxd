@@ -1,0 +1,102 @@
+"""A run: a node's units in the order of one feature. Every route makes runs; every scan reads them.
+
+An entry of a run is a unit's index, with TOP_BIT set if its value differs from the one before.
+The cut at position p sends the entries before p to the left. It is a candidate if entry p is
+flagged and p is between `first` and `last`.
+"""
+
+from libc.stdint cimport int32_t, uint32_t
+from libc.string cimport memcpy
+
+from sapwood._core._presort cimport Column, rank_in
+from sapwood._core._simd cimport LOW_BITS, TOP_BIT
+from sapwood._core._targets cimport Word
+
+
+cdef struct NodeRows:
+    const uint32_t* rows  # rising
+    Py_ssize_t count
+    Py_ssize_t start      # in the tree's array of rows
+    const int32_t* places  # for sparse columns: each row's place in that array, or -1
+
+
+cdef struct Run:
+    uint32_t* entries
+    const Word* units
+    const Column* column
+    uint32_t feature
+    bint missing_first
+    Py_ssize_t count
+    Py_ssize_t first
+    Py_ssize_t last
+    Py_ssize_t n_missing  # entries: the last ones, unless `missing_first`
+    # One entry, the hole, may stand for all rows that have the column's common rank. It has no unit.
+    Py_ssize_t hole  # its position, or `count`
+    Py_ssize_t hole_rows
+    # Units are rows, unless a tally has merged them. Then these hold one number for each unit.
+    const uint32_t* merged_ranks
+    const uint32_t* merged_rows
+
+
+cdef inline Py_ssize_t find_stored(const Column* column, int32_t row) noexcept nogil:
+    """The index of a row among a sparse column's stored cells, or -1."""
+    cdef Py_ssize_t half, cell = 0, remaining = column.n_stored
+    while remaining > 1:
+        half = remaining // 2
+        cell += half * (column.stored[cell + half] <= row)
+        remaining -= half
+    return cell if remaining and column.stored[cell] == row else -1
+
+
+cdef inline uint32_t rank_at(const Run* run, const NodeRows* node, Py_ssize_t position) noexcept nogil:
+    cdef Py_ssize_t index = run.entries[position] & LOW_BITS
+    if run.merged_ranks != NULL:
+        return run.merged_ranks[index]
+    if index == node.count:
+        return run.column.common
+    if run.column.stored != NULL:
+        return rank_in(run.column, find_stored(run.column, node.rows[index]))
+    return rank_in(run.column, node.rows[index])
+
+
+cdef inline Py_ssize_t rows_at(const Run* run, Py_ssize_t position) noexcept nogil:
+    if position == run.hole:
+        return run.hole_rows
+    if run.merged_ranks != NULL:
+        return run.merged_rows[run.entries[position] & LOW_BITS]
+    return 1
+
+
+cdef inline void limit_cuts(Run* run, Py_ssize_t min_rows) noexcept nogil:
+    """Allow only the cuts that leave `min_rows` on each side."""
+    cdef Py_ssize_t n_left = 0, n_right = 0
+    run.first, run.last = min_rows, run.count - min_rows
+    if min_rows == 1 or run.merged_ranks == NULL and run.hole == run.count:
+        return
+    run.first, run.last = 0, run.count
+    while n_left < min_rows and run.first < run.count:
+        n_left += rows_at(run, run.first)
+        run.first += 1
+    while n_right < min_rows and run.last > 0:
+        run.last -= 1
+        n_right += rows_at(run, run.last)
+
+
+cdef inline void count_missing(Run* run, const NodeRows* node) noexcept nogil:
+    cdef Py_ssize_t position = run.count - 1
+    run.n_missing, run.missing_first = 0, False
+    if run.column.has_missing and rank_at(run, node, position) == run.column.missing:
+        while position > 0 and not run.entries[position] & TOP_BIT:
+            position -= 1
+        run.n_missing = run.count - position
+
+
+cdef inline void put_missing_first(Run* run, uint32_t* entries) noexcept nogil:
+    """Copy the run into `entries` so that its cuts send missing values left."""
+    cdef Py_ssize_t n_present = run.count - run.n_missing
+    memcpy(entries, run.entries + n_present, run.n_missing * sizeof(uint32_t))
+    memcpy(entries + run.n_missing, run.entries, n_present * sizeof(uint32_t))
+    entries[run.n_missing] &= LOW_BITS  # "missing or not" was a candidate in the other order
+    run.entries, run.missing_first = entries, True
+    if run.hole < run.count:
+        run.hole += run.n_missing

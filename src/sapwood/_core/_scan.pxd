@@ -1,0 +1,161 @@
+"""Finds the best cut of a run: one run at a time for any criterion, or several in lockstep."""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int64_t, uint32_t
+
+from sapwood._core._classes cimport term_of
+from sapwood._core._criteria cimport (
+    Classes,
+    Criterion,
+    Deviations,
+    EntropyCounts,
+    GiniCounts,
+    Squares,
+    Sums,
+    move_left,
+    predictions,
+    score,
+    separation,
+    start,
+    swap_sides,
+)
+from sapwood._core._runs cimport Run
+from sapwood._core._simd cimport (
+    LANES,
+    LOW_BITS,
+    TOP_BIT,
+    Reals,
+    add,
+    if_flagged,
+    if_greater,
+    larger,
+    load_units,
+    splat,
+    store,
+)
+from sapwood._core._targets cimport (
+    ENTROPY_COUNTS,
+    GINI_COUNTS,
+    MEDIANS,
+    SQUARES,
+    SUMS,
+    Targets,
+    Word,
+)
+
+
+cdef struct Cut:
+    double score
+    Py_ssize_t position  # 0 if the run has no cut
+    double middle        # between the two sides' predictions, if there is a direction
+
+
+cdef struct Constraints:
+    double min_weight  # of a side
+    int direction      # 1 if the right side may not predict less than the left; -1; or 0
+    double lower       # with a direction, both must predict within these bounds
+    double upper
+
+
+cdef inline bint constrains(const Constraints* constraints) noexcept nogil:
+    return constraints.min_weight > 0 or constraints.direction != 0
+
+
+cdef inline Cut best_cut(
+    const Targets* t, const Run* run, const Constraints* constraints
+) noexcept nogil:
+    """The first of the run's best cuts."""
+    if t.scorer == SQUARES:
+        return sweep(<Squares*>NULL, t, run, constraints)
+    if t.scorer == GINI_COUNTS:
+        return sweep(<GiniCounts*>NULL, t, run, constraints)
+    if t.scorer == ENTROPY_COUNTS:
+        return sweep(<EntropyCounts*>NULL, t, run, constraints)
+    if t.scorer == SUMS:
+        return sweep(<Sums*>NULL, t, run, constraints)
+    if t.scorer == MEDIANS:
+        return sweep(<Deviations*>NULL, t, run, constraints)
+    return sweep(<Classes*>NULL, t, run, constraints)
+
+
+cdef inline Cut sweep(
+    Criterion* _criterion, const Targets* t, const Run* run, const Constraints* constraints
+) noexcept nogil:
+    cdef Criterion left
+    cdef Cut best = Cut(-INFINITY, 0, 0)
+    cdef const uint32_t* entries = run.entries
+    cdef const Word* units = run.units
+    cdef Py_ssize_t p, first = run.first, last = min(run.last, run.hole)
+    cdef Py_ssize_t unscored_start = 0, unscored_end = first
+    cdef bint constrained = constrains(constraints)
+    cdef int64_t node_term = 0
+    cdef double value, middle = 0
+    if Criterion is EntropyCounts or Criterion is Classes:
+        node_term = term_of(t, <int64_t>t.weight)
+
+    # The cuts up to the hole, and then those after it. The hole has no unit to move, so the
+    # second stretch begins by moving left what belongs on the right, and swapping the sides.
+    while True:
+        if first <= last:
+            start(&left, t)
+            for p in range(unscored_start, unscored_end):
+                move_left(&left, t, units, entries[p] & LOW_BITS)
+            if unscored_start:
+                swap_sides(&left, t)
+            p = first
+            while True:
+                if entries[p] & TOP_BIT:
+                    value = score(&left, t, node_term)
+                    if value > best.score and (
+                        not constrained or allows(constraints, &left, t, &middle)
+                    ):
+                        best = Cut(value, p, middle)
+                if p == last:
+                    break
+                move_left(&left, t, units, entries[p] & LOW_BITS)
+                p += 1
+        if last == run.last:
+            return best
+        first, last = max(run.first, run.hole + 1), run.last
+        unscored_start, unscored_end = first, run.count
+
+
+cdef inline bint allows(
+    const Constraints* constraints, const Criterion* left, const Targets* t, double* middle
+) noexcept nogil:
+    cdef double low, high
+    if min(<double>left.weight, t.weight - left.weight) < constraints.min_weight:
+        return False
+    if constraints.direction == 0:
+        return True
+    low, high = predictions(left, t)
+    if constraints.direction < 0:
+        low, high = high, low
+    middle[0] = (low + high) / 2
+    return constraints.lower <= low <= high <= constraints.upper
+
+
+cdef inline void best_cuts_in_lockstep(
+    const Targets* t, const Run* runs, Py_ssize_t n_runs, double* scores, double* positions
+) noexcept nogil:
+    """`best_cut` for up to LANES runs of all the node's rows, scored by SQUARES, unconstrained."""
+    cdef const uint32_t* lists[LANES]
+    cdef const double* units = <const double*>t.units
+    cdef Reals node_weight = splat(t.weight), node_sum = splat(t.outputs[0].sum)
+    cdef Reals left_weight = splat(0), left_sum = splat(0), weight, term, value
+    cdef Reals none = splat(-INFINITY), best = none, best_position = splat(0)
+    cdef Reals position = splat(runs[0].first)
+    cdef Py_ssize_t p
+    for p in range(LANES):
+        lists[p] = runs[p if p < n_runs else 0].entries
+    for p in range(runs[0].first - 1):
+        load_units(units, lists, p, &weight, &term)
+        left_weight, left_sum = add(left_weight, weight), add(left_sum, term)
+    for p in range(runs[0].first, runs[0].last + 1):
+        load_units(units, lists, p - 1, &weight, &term)
+        left_weight, left_sum = add(left_weight, weight), add(left_sum, term)
+        value = if_flagged(lists, p, separation(left_weight, left_sum, node_weight, node_sum), none)
+        best_position = if_greater(value, best, position, best_position)
+        best, position = larger(value, best), add(position, splat(1))
+    store(scores, best)
+    store(positions, best_position)

@@ -1,0 +1,3 @@
+"""The splitter, compiled for AVX2."""
+
+include "_splitter.pyx"

@@ -1,0 +1,3 @@
+"""The splitter, compiled for AVX-512."""
+
+include "_splitter.pyx"

@@ -1,0 +1,148 @@
+"""The targets and weights of the node at hand, in a form whose sums are exact.
+
+Weights and targets are rounded to power-of-two grids on which no partial sum can round. So a sum
+is the same in any order, and neither the order of rows nor the route nor the vector width can
+change a tree. Each row becomes a unit: its weight, then one word for each output. For numbers
+that word is the weighted target (_numbers.pxd); for classes it is the class (_classes.pxd).
+"""
+
+from libc.stdint cimport int32_t, int64_t, uint32_t
+
+from sapwood._core._math cimport bit_length, exponent_above, power_of_two, rounder
+from sapwood._core._node cimport Share
+from sapwood._core._simd cimport (
+    LANES,
+    Reals,
+    add,
+    larger,
+    load,
+    multiply,
+    splat,
+    store,
+    subtract,
+    total,
+)
+from sapwood._core._sort cimport Keyed
+
+
+cdef enum Impurity:
+    SQUARED_ERROR
+    POISSON
+    ABSOLUTE_ERROR
+    GINI
+    ENTROPY
+
+# Which of the criteria in _criteria.pxd scores the node. Those from GINI_COUNTS on have whole units.
+cdef enum Scorer:
+    SQUARES
+    SUMS
+    MEDIANS
+    GINI_COUNTS
+    ENTROPY_COUNTS
+    CLASSES
+
+
+cdef union Word:
+    double real
+    int64_t whole
+
+
+cdef struct Output:  # of a regression
+    double low       # targets are shifted by this,
+    double scale     # and divided by this power of two, to lie in [0, 1]; 0 if they are all equal
+    double relative  # scale over the greatest scale among the outputs
+    double sum       # of the weighted, scaled targets
+    double impurity  # of the scaled targets
+
+
+cdef struct Cell:  # of a Fenwick tree
+    int64_t weight
+    int64_t sum
+
+
+cdef struct Medians:  # one stretch of each array for each output
+    Py_ssize_t size   # a power of two
+    double sum_scale  # makes a weighted target whole
+    uint32_t* places  # each row's place in the order of the targets
+    double* targets   # scaled, in order
+    Cell* all
+    Cell* left
+    Keyed* keyed
+
+
+cdef struct Targets:
+    # Of the fit
+    Impurity kind
+    bint multiway
+    Py_ssize_t n_outputs
+    Py_ssize_t n_labels
+    const double* y
+    const int32_t* labels
+
+    # Of the tree
+    double* row_weights
+    bint counted             # the weights are small whole numbers, and need no grid
+    int log_bits             # an entropy term is x * log2(x) * 2**log_bits
+    const int64_t* entropy_terms  # for every weight up to the root's, or NULL
+
+    # Of the node
+    const uint32_t* rows
+    Py_ssize_t n_rows
+    double* weights
+    double weight
+    double weight_unit       # what a weight of 1 on the grid stands for
+    Word* units
+    Scorer scorer
+    double impurity          # summed over outputs, in units of `impurity_unit`
+    double impurity_unit
+    double score_per_gain    # score = fall in `impurity` * weight * this
+
+    Output* outputs
+    double* values
+    double* plane            # one output's targets
+    double* left_sums
+    Medians medians
+
+    Py_ssize_t n_classes     # present in the node; units and the arrays below number only those
+    Share* shares
+    int64_t* totals
+    int64_t* left_totals
+    int64_t* class_terms     # each class's left and right terms added
+    int64_t terms            # summed over `totals`
+    double square_scale      # keeps a sum of squares within 63 bits
+    int64_t* label_totals    # all zero between nodes
+    int32_t* class_of_label
+
+
+cdef inline Reals snap(Reals x, Reals grid) noexcept nogil:
+    """Round to the grid that a `rounder` stands for."""
+    return subtract(add(x, grid), grid)
+
+
+cdef inline void settle_weights(Targets* t, double weight) noexcept nogil:
+    """Finish the `weights` just gathered, whose sum in any order is `weight`."""
+    store(t.weights + t.n_rows, splat(0))
+    t.weight, t.weight_unit = weight, 1
+    if not t.counted:
+        round_weights(t)
+
+
+cdef inline void round_weights(Targets* t) noexcept nogil:
+    """Make the weights whole and positive, with a sum of about 2**50."""
+    cdef Py_ssize_t i, n = t.n_rows
+    cdef Reals whole = splat(rounder(0)), sum = splat(0), rounded
+    cdef double heaviest = 0
+    for i in range(n):
+        heaviest = max(heaviest, t.weights[i])
+    # A first, coarse sum that is exact tells how fine the grid may be.
+    cdef double scale = power_of_two(50 - bit_length(n) - exponent_above(heaviest))
+    for i from 0 <= i < n by LANES:
+        sum = add(sum, snap(multiply(load(t.weights + i), splat(scale)), whole))
+    scale *= power_of_two(50 - exponent_above(total(sum) + n))
+    sum = splat(0)
+    for i from 0 <= i < n by LANES:
+        rounded = larger(snap(multiply(load(t.weights + i), splat(scale)), whole), splat(1))
+        store(t.weights + i, rounded)
+        sum = add(sum, rounded)
+    store(t.weights + n, splat(0))
+    t.weight, t.weight_unit = total(sum) - (i - n), 1 / scale
