@@ -84,9 +84,16 @@ def predict(
     return partial(getattr(model, method), rows(data.X_test)), lambda _: task.judge(data, model)
 
 
-predict_proba = partial(predict, method="predict_proba")
-predict_row = partial(predict, rows=lambda X: X[:1])
-predict_dict = partial(predict, rows=lambda X: X.iloc[0].to_dict())
+def predict_proba(task: Task, data: Data) -> Job:
+    return predict(task, data, method="predict_proba")
+
+
+def predict_row(task: Task, data: Data) -> Job:
+    return predict(task, data, rows=lambda X: X[:1])
+
+
+def predict_dict(task: Task, data: Data) -> Job:
+    return predict(task, data, rows=lambda X: X.iloc[0].to_dict())
 
 
 def cross_validate(task: Task, data: Data) -> Job:
