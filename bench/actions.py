@@ -43,8 +43,8 @@ class Task:
 
     @property
     def parameters(self) -> dict[str, Any]:
-        size = {"n_estimators": self.trees} if is_forest(self.estimator) else {}
-        return {"random_state": 0} | size | self.params
+        forest = {"n_estimators": self.trees, "random_state": 0}
+        return forest | self.params if is_forest(self.estimator) else self.params
 
     def with_at_most(self, trees: int | None) -> Task:
         return replace(self, trees=min(self.trees, trees or self.trees))

@@ -31,7 +31,7 @@ def scikit_learn(estimator: str, **params: Any) -> Any:
     return getattr(module, estimator)(**params)
 
 
-def id3(estimator: str, random_state: int) -> Any:
+def id3(estimator: str) -> Any:
     return import_module("id3").Id3Estimator()
 
 

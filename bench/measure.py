@@ -16,6 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bench import tables
 from bench.actions import Facts, Task
 from bench.libraries import LIBRARIES, Unsupported
@@ -63,6 +65,7 @@ def first_call(call: Callable[[], Any], clock: Callable[[], float]) -> tuple[Any
 def turns(task: Task, data: Data, cpu_time: bool) -> Iterator[Facts]:
     """Take one more sample at each turn, and yield all that is known so far."""
     warnings.simplefilter("ignore")
+    np.random.seed(0)  # scikit-learn's lone trees draw from it to break ties
     clock = cpu_seconds if cpu_time else time.perf_counter
     # A rehearsal loads the library's code, and finds out cheaply whether it can do the work.
     task.action(task.with_at_most(2), data.head(1000))[0]()

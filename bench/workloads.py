@@ -189,7 +189,7 @@ OPTIONS = [
     addition("poisson", "California, Poisson, tree",
              fit("california", TREE_R, criterion="poisson")),
     addition("random-splitter", "California, random splitter, tree",
-             fit("california", TREE_R, splitter="random")),
+             fit("california", TREE_R, splitter="random", random_state=0)),
     addition("extra-regressor", "California, extra trees",
              fit("california", "ExtraTreesRegressor", 20)),
     addition("extra-classifier", "50,000 x 20, 4 classes, extra trees",
