@@ -58,6 +58,7 @@ class Estimator(Parameterized):
     monotonic_cst: Any
     categorical_features: Columns
     random_state: Seed
+    class_weight: ClassWeight = None  # a parameter of classifiers only
 
     _estimator_type: ClassVar[str]
     _parameters: ClassVar[dict[str, Parameter]]
@@ -68,6 +69,7 @@ class Estimator(Parameterized):
     if TYPE_CHECKING:
         # A task (Classifier or Regressor) and a shape (SingleTree or Forest) supply these.
         def predict(self, X: Any) -> NDArray[Any]: ...
+        def score(self, X: Any, y: Any, sample_weight: Any = None) -> float: ...
         def _metric(self, y: Any, predicted: Any, weights: Any = None) -> float: ...
         def _decide(self, fitted: Fitted, values: NDArray[np.float64]) -> NDArray[Any]: ...
         def _labels(self, fitted: Fitted, values: NDArray[np.float64]) -> NDArray[Any]: ...
@@ -109,7 +111,7 @@ class Estimator(Parameterized):
 
     def _class_weight(self) -> ClassWeight:
         """The class weights that hold for every tree of a fit."""
-        return getattr(self, "class_weight", None)
+        return self.class_weight
 
     # State
 
@@ -190,18 +192,9 @@ class Estimator(Parameterized):
         """Apply a function that treats each row by itself."""
         return function(coded)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """A classifier's accuracy on these rows, or a regressor's R²."""
-        predicted = self.predict(X)
-        n_rows, targets = len(predicted), self._fitted.targets
-        weights = sample_weights(sample_weight, n_rows)
-        return self._metric(targets.encode(y, n_rows), targets.encode(predicted, n_rows), weights)
-
 
 class Classifier(Estimator):
     """Predicts the class with the greatest share; of equal ones, the first in `classes_`."""
-
-    class_weight: ClassWeight
 
     _estimator_type = "classifier"
     _parameters = PARAMETERS | {
@@ -244,6 +237,13 @@ class Classifier(Estimator):
         with np.errstate(divide="ignore"):
             return list(map(np.log, shares)) if isinstance(shares, list) else np.log(shares)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy on these rows; with several outputs, a row is right if all of them are."""
+        predicted, targets = self.predict(X), self._fitted.targets
+        codes = targets.encode(y, len(predicted))
+        agree = _name_classes(targets, codes) == predicted.reshape(codes.shape)
+        return accuracy(agree & (codes >= 0), np.True_, sample_weights(sample_weight, len(codes)))
+
     def _decide(self, fitted: Fitted, values: NDArray[np.float64]) -> NDArray[Any]:
         """Predictions coded as y is, rows x outputs."""
         return np.column_stack([shares.argmax(axis=1) for shares in by_output(fitted, values)])
@@ -251,11 +251,9 @@ class Classifier(Estimator):
     def _labels(self, fitted: Fitted, values: NDArray[np.float64]) -> NDArray[Any]:
         classes = fitted.targets.classes
         if len(classes) == 1:
-            return classes[0].take(values.argmax(1))
-        columns = list(map(np.take, classes, self._decide(fitted, values).T))
-        # Stacking numbers with text would make text of them all.
-        mixed = len({column.dtype.kind for column in columns}) > 1
-        return np.stack(columns, axis=1, dtype=object if mixed else None)
+            labels: NDArray[Any] = classes[0].take(values.argmax(1))
+            return labels
+        return _name_classes(fitted.targets, self._decide(fitted, values))
 
 
 class Regressor(Estimator):
@@ -276,6 +274,12 @@ class Regressor(Estimator):
         values = self._by_rows(fitted.predictor.predict, fitted.schema.encode(X))
         return self._labels(fitted, values)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² on these rows, averaged over the outputs: 1 is perfect, and the mean of y gets 0."""
+        predicted = self.predict(X)
+        values = self._fitted.targets.encode(y, len(predicted))
+        return r2(values, predicted, sample_weights(sample_weight, len(values)))
+
     def _decide(self, fitted: Fitted, values: NDArray[np.float64]) -> NDArray[Any]:
         return values
 
@@ -287,6 +291,13 @@ def by_output(fitted: Fitted, shares: NDArray[np.float64]) -> list[NDArray[np.fl
     """Cut rows x labels into one table for each output."""
     counts = fitted.targets.class_counts
     return [shares] if len(counts) == 1 else np.split(shares, np.cumsum(counts[:-1]), axis=1)
+
+
+def _name_classes(targets: Targets, codes: NDArray[Any]) -> NDArray[Any]:
+    columns = [labels[output] for labels, output in zip(targets.classes, codes.T, strict=True)]
+    # Stacking numbers with text would make text of them all.
+    mixed = len({column.dtype.kind for column in columns}) > 1
+    return np.stack(columns, axis=1, dtype=object if mixed else None)
 
 
 def _one_or_all(of_each_output: Any) -> Any:

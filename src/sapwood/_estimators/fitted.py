@@ -51,7 +51,7 @@ class _Fields(NamedTuple):
     trees: tuple[Tree, ...]
     seeds: tuple[int, ...]  # 64 bits, one a tree
     max_features: int
-    sampling: Sampling | None = None  # of a forest whose trees all drew in one way
+    sampling: Sampling | None = None  # of a forest, and its members, if all drew in one way
     out_of_bag: OutOfBag | None = None
 
 

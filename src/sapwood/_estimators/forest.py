@@ -19,7 +19,8 @@ from sapwood._estimators.training import Training, check_nothing_is_new, resolve
 from sapwood._limits import MAX_ROWS, check_limit
 from sapwood._model.growth import Rules, TrainingSet, tree_seed
 from sapwood._parallel import executor_in_use, on_executor, progress, thread_count
-from sapwood._table import count_rows
+from sapwood._table import ColumnKind, Schema, count_rows
+from sapwood._table.column import NUMBERS
 
 if TYPE_CHECKING:
     from sapwood._estimators.parameters import ClassWeight
@@ -148,7 +149,9 @@ class Forest(Estimator):
 
     def _prepare_like(self, earlier: Fitted, X: Any, y: Any, sample_weight: Any) -> Training:
         """Code the data as the earlier trees read it."""
-        schema, targets = earlier.schema, earlier.targets
+        # A column that was all missing may have values now, and no earlier tree reads it.
+        columns = (NUMBERS if c.kind is ColumnKind.EMPTY else c for c in earlier.schema.columns)
+        schema, targets = Schema(columns, earlier.schema.labels), earlier.targets
         coded = schema.encode(X)
         codes = targets.encode(y, count_rows(coded))
         if targets.classes and codes.min() < 0:
@@ -188,13 +191,8 @@ class Forest(Estimator):
         """The trees, as fitted estimators. The forest follows any change made to this list."""
         if self._members is None:
             fitted = self._fitted
-            shared = {name: getattr(self, name) for name in self.estimator_params}
             self._members = [
-                type(self)
-                ._tree_class(**shared | {"random_state": seed})
-                ._adopt(
-                    Fitted(fitted.schema, fitted.targets, (tree,), (seed,), fitted.max_features)
-                )
+                self._member(fitted._replace(trees=(tree,), seeds=(seed,), out_of_bag=None))
                 for tree, seed in zip(fitted.trees, fitted.seeds, strict=True)
             ]
         return self._members
@@ -205,6 +203,10 @@ class Forest(Estimator):
         if members:
             self._record = self._gather(members)
         self._members = members
+
+    def _member(self, fitted: Fitted) -> SingleTree:
+        shared = {name: getattr(self, name) for name in self.estimator_params}
+        return type(self)._tree_class(**shared | {"random_state": fitted.seeds[0]})._adopt(fitted)
 
     @property
     def _fitted(self) -> Fitted:
@@ -228,11 +230,12 @@ class Forest(Estimator):
                 "The trees in estimators_ must have been fitted on the same columns, levels and "
                 "classes."
             )
-        trees = tuple(each.trees[0] for each in records)
-        own = self._record
-        sampling = own.sampling if own is not None and set(trees) <= set(own.trees) else None
-        seeds = tuple(each.seeds[0] for each in records)
-        return first._replace(trees=trees, seeds=seeds, sampling=sampling)
+        alike = first.sampling and all(first.sampling.matches(each.sampling) for each in records)
+        return first._replace(
+            trees=tuple(each.trees[0] for each in records),
+            seeds=tuple(each.seeds[0] for each in records),
+            sampling=first.sampling if alike else None,
+        )
 
     def _adopt(self, fitted: Fitted) -> Self:
         vars(self).update(_record=fitted, _members=None)

@@ -8,9 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def accuracy(
-    y: NDArray[Any], predicted: NDArray[Any], weights: NDArray[np.float64] | None = None
-) -> float:
+def accuracy(y: NDArray[Any], predicted: Any, weights: NDArray[np.float64] | None = None) -> float:
     """The share of rows in which every output is right."""
     return float(np.average((y == predicted).reshape(len(y), -1).all(axis=1), weights=weights))
 
@@ -30,12 +28,9 @@ def r2(
         y, predicted, weights = y[counted], predicted[counted], weights[counted] / weights.max()
     # The shift leaves a constant output exactly zero; the scale keeps tiny squares from vanishing.
     shifted = y - y[0]
-    scale = np.abs(shifted).max(axis=0)
-    varies = scale > 0
-    spread = shifted[:, varies] / scale[varies]
+    varies = shifted.any(axis=0)
+    scale = np.where(varies, np.abs(shifted).max(axis=0), 1)
+    spread, error = shifted / scale, (y - predicted) / scale
     spread -= np.average(spread, axis=0, weights=weights)
-    error = (y - predicted)[:, varies] / scale[varies]
-    scores = (y == predicted).all(axis=0).astype(np.float64)
     unexplained, total = (np.average(v**2, axis=0, weights=weights) for v in (error, spread))
-    scores[varies] = 1 - unexplained / total
-    return float(scores.mean())
+    return float(np.mean(1 - np.divide(unexplained, total, out=error.any(0) * 1.0, where=varies)))

@@ -67,11 +67,12 @@ def _seed(value: Any) -> bool:
 
 
 def _listing(value: object) -> bool:
-    return hasattr(value, "__len__") and not isinstance(value, str | Mapping)
+    sized = hasattr(value, "__len__") and getattr(value, "ndim", 1) == 1
+    return sized and not isinstance(value, str | Mapping)
 
 
 def _directions(value: Any) -> bool:
-    return _listing(value) and np.ndim(value) == 1 and all(step in (-1, 0, 1) for step in value)
+    return _listing(value) and all(_real(step, -1, 1) and step % 1 == 0 for step in value)
 
 
 PARAMETERS = {

@@ -58,7 +58,7 @@ class Planting(NamedTuple):
         counts = draw_counts(seed, self.n_rows, self.n_draws)
         if self.balanced is None:
             return self.weights, counts
-        drawn = counts * (1.0 if self.weights is None else self.weights)
+        drawn: Any = counts * (1.0 if self.weights is None else self.weights)
         evened: Any = class_weights("balanced", *self.balanced, drawn)
         # These weights hold the counts already, and the engine wants every one positive.
         return np.where(evened > 0, evened, evened.max()), (evened > 0).astype(np.int32)

@@ -11,7 +11,7 @@ from sapwood._estimators.base import Estimator
 from sapwood._estimators.fitted import Fitted
 from sapwood._estimators.parameters import draw_seed
 from sapwood._estimators.training import Training, resolve_rules
-from sapwood._model.growth import Grower, Rules, TrainingSet, grow_tree
+from sapwood._model.growth import Grower, Rules, TrainingSet
 from sapwood._model.pruning import prune_to_alpha, pruning_path
 from sapwood._model.tree import Tree
 from sapwood._parallel import checkpoint
@@ -53,11 +53,8 @@ class SingleTree(Estimator):
 
     def _grow(self, training: Training, seed: int, data: TrainingSet | None = None) -> Fitted:
         rules, weights = self._rules(training), training.only_kept(training.weights)
-        if data is None:
-            tree = grow_tree(training.sort(rules), rules, seed, weights)
-        else:
-            tree = Grower(data, rules, checkpoint).grow(seed, weights)
-        tree = prune_to_alpha(tree, self.ccp_alpha)
+        grower = Grower(data or training.sort(rules), rules, checkpoint, consume=data is None)
+        tree = prune_to_alpha(grower.grow(seed, weights), self.ccp_alpha)
         return Fitted(training.schema, training.targets, (tree,), (seed,), rules.max_features)
 
     def cost_complexity_pruning_path(
