@@ -1,14 +1,19 @@
 """What the best subset of a column's levels would score if the column were noise.
 
-Choosing among 2**k subsets finds gain in anything. Without this allowance, a column of many levels
-would beat real features. docs/algorithm.md derives the formula.
+Choosing among 2**k subsets finds gain in anything, so without this allowance a column of many
+levels would beat real features. docs/algorithm.md gives the reasoning behind the formula.
 """
 
 from libc.math cimport sqrt
 from libc.stdint cimport int64_t
 
 from sapwood._core._math cimport bit_length, power_of_two
-from sapwood._core._targets cimport Targets
+from sapwood._core._targets cimport ABSOLUTE_ERROR, ENTROPY, GINI, Targets
+
+
+cdef struct Chance:
+    double per_freedom  # the score of one degree of freedom
+    double dimensions   # beyond the first, in which the levels' class shares can differ
 
 
 cdef inline double effective_rows(const Targets* t) noexcept nogil:
@@ -22,7 +27,24 @@ cdef inline double effective_rows(const Targets* t) noexcept nogil:
     return t.weight * t.weight / (max(squares, 1) * power_of_two(2 * shift))
 
 
-cdef inline double chance_score(const Targets* t, Py_ssize_t n_levels, double n_effective) noexcept nogil:
-    cdef double crowding = <double>n_levels / t.n_rows
-    cdef double freedom = (0.6366197723675814 + 0.3633802276324186 * crowding) * (n_levels - 2)
-    return t.impurity * t.weight * t.score_per_gain * freedom / n_effective
+cdef inline Chance measure_chance(const Targets* t) noexcept nogil:
+    cdef double unit = t.impurity, dimensions = 0, squares = 0, top = 0
+    cdef Py_ssize_t c
+    for c in range(t.n_classes):
+        squares += t.shares[c].share * t.shares[c].share
+        top = max(top, t.shares[c].share)
+    if t.kind == ABSOLUTE_ERROR:
+        unit *= 0.75
+    elif t.kind == ENTROPY:
+        unit, dimensions = t.n_outputs, t.n_outputs / squares - 2
+    elif t.kind == GINI and t.n_outputs == 1 and t.n_classes > 2 and top < 0.999:
+        # The most that two sides can gain, which is by setting the largest class apart.
+        unit = top * (1 - top) + (squares - top * top) * top / (1 - top)
+        dimensions = t.impurity / unit - 1
+    return Chance(unit * t.weight * t.score_per_gain / effective_rows(t), max(dimensions, 0.0))
+
+
+cdef inline double chance_score(Chance chance, double n_levels, double n_rows) noexcept nogil:
+    cdef double two_over_pi = 0.6366197723675814, freedom = n_levels - 2
+    cdef double captured = two_over_pi + (1 - two_over_pi) * (n_levels / n_rows)
+    return chance.per_freedom * captured * (freedom + 2 * sqrt(freedom * chance.dimensions))

@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from sapwood._core._branches cimport Branching, keep_best_threshold, score_branches
 from sapwood._core._builder cimport Bud, Split
-from sapwood._core._chance cimport chance_score, effective_rows
+from sapwood._core._chance cimport Chance, chance_score, measure_chance
 from sapwood._core._node cimport (
     GOES_LEFT,
     GOES_RIGHT,
@@ -78,7 +78,7 @@ cdef struct Search:
     NodeRows node
     uint64_t seed
     Constraints constraints
-    double effective_rows  # 0 until it is needed
+    Chance chance          # zero until it is needed
     Candidate best
 
     Ranks ranks
@@ -89,7 +89,7 @@ cdef struct Search:
 
 
 cdef inline void begin(Search* s, const Bud* bud) noexcept nogil:
-    s.seed, s.effective_rows, s.n_waiting = bud.seed, 0, 0
+    s.seed, s.chance.per_freedom, s.n_waiting = bud.seed, 0, 0
     s.constraints = Constraints(0, 0, bud.lower, bud.upper)
     if s.min_weight:
         s.constraints.min_weight = s.min_weight / s.targets.weight_unit
@@ -247,8 +247,9 @@ cdef inline void try_subsets(Search* s, const Run* by_rank) noexcept nogil:
     cdef Cut cut
     find_levels(levels, by_rank)
     if levels.count > 2 and not s.random:
-        s.effective_rows = s.effective_rows or effective_rows(t)
-        allowance = chance_score(t, levels.count, s.effective_rows)
+        if not s.chance.per_freedom:
+            s.chance = measure_chance(t)
+        allowance = chance_score(s.chance, levels.count, s.node.count)
     for output in range(1 if of_classes or s.random else t.n_outputs):
         if s.random:
             key_at_random(levels, t, by_rank, &s.node, drawn)

@@ -144,9 +144,15 @@ class Grower:
         return [(feature, threshold, codes, ratio) for feature, threshold, codes, _, ratio in splits]
 
 
-def grow_tree(data: TrainingSet, rules: Rules, seed: int, weights: Weights) -> Tree:
+def grow_tree(
+    data: TrainingSet,
+    rules: Rules,
+    seed: int,
+    weights: Weights,
+    check: Callable[[], object] | None = None,
+) -> Tree:
     """Grow a lone tree, using up `data` to save memory."""
-    return Grower(data, rules, consume=True).grow(seed, weights)
+    return Grower(data, rules, check, consume=True).grow(seed, weights)
 
 
 def _normalise(weights: Weights) -> tuple[Weights, float]:
