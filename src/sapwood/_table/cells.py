@@ -2,47 +2,55 @@
 
 from __future__ import annotations
 
+import sys
 from datetime import datetime
+from types import NoneType
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood._table.times import MICROSECOND, nanoseconds_of
 from sapwood._table.values import EXACT_INTEGERS, CellError, is_instance
 
 _NUMBER_TYPES = frozenset({int, float, np.int32, np.int64, np.float32, np.float64})
 
 
 class Cells(NamedTuple):
-    """Row i holds `values[index[i]]`, or nothing where the index is -1.
+    """Row i holds `values[picks[i]]`, or nothing where the pick is -1.
 
-    `values` is then a list of the library's own scalars, which may repeat or go unused. Without an
-    index it is an array of numbers, datetime64 or timedelta64, with one value a row.
+    `values` is then a list of the library's own scalars, which may repeat or go unused. Without
+    picks it is an array of numbers, datetime64 or timedelta64, with one value a row.
     """
 
     values: Any
-    index: NDArray[np.intp] | None = None
+    picks: NDArray[np.intp] | None = None
     declared: bool = False  # the dtype is a category or an enum
     zoned: bool = False  # the datetime64 values had a time zone, and are now UTC
     time_of_day: bool = False  # the timedelta64 values count from midnight
+
+    @classmethod
+    def of_each(cls, objects: Any) -> Cells:
+        """The listed form with a value of its own for every row."""
+        return cls(list(objects), np.arange(len(objects)))
 
     def only(self, rows: NDArray[np.bool_] | None) -> Cells:
         """The cells in a mask of rows, or all of them."""
         if rows is None:
             return self
-        if self.index is None:
+        if self.picks is None:
             return self._replace(values=self.values[rows])
-        return self._replace(index=self.index[rows])
+        return self._replace(picks=self.picks[rows])
 
     def listed(self) -> tuple[list[Any], NDArray[np.intp]]:
-        """`values` and `index` in the listed form."""
-        if self.index is not None:
-            return self.values, self.index
-        distinct, index = factorize(self.values)
+        """`values` and `picks` in the listed form."""
+        if self.picks is not None:
+            return self.values, self.picks
+        distinct, picks = factorize(self.values)
         if self.time_of_day:
             instants = (np.datetime64(0, "us") + distinct).astype("M8[us]").tolist()
-            return [instant and instant.time() for instant in instants], index
-        return list(distinct) if distinct.dtype.kind in "mM" else distinct.tolist(), index
+            return [instant and instant.time() for instant in instants], picks
+        return list(distinct) if distinct.dtype.kind in "mM" else distinct.tolist(), picks
 
 
 def factorize(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
@@ -62,12 +70,10 @@ def factorize(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     return np.unique(values, return_inverse=True)
 
 
-def may_round(numbers: NDArray[Any]) -> Any:
-    """Whether each column reaches magnitudes at which float64 skips integers."""
-    high = np.fmax.reduce(numbers, axis=0, initial=0)
-    return (high >= EXACT_INTEGERS) | (
-        np.fmin.reduce(numbers, axis=0, initial=0) <= -EXACT_INTEGERS
-    )
+def may_round(numbers: NDArray[Any]) -> bool:
+    """Whether the numbers reach a magnitude at which float64 skips integers."""
+    low, high = (extreme.reduce(numbers, None, initial=0) for extreme in (np.fmin, np.fmax))
+    return max(-float(low), float(high)) >= EXACT_INTEGERS
 
 
 def read_cells(column: Any) -> Cells:
@@ -89,8 +95,7 @@ def as_narwhals(data: Any) -> Any:
     import narwhals as nw
 
     if is_instance(data, "pyarrow", "Array", "RecordBatch"):
-        import pyarrow as pa
-
+        pa = sys.modules["pyarrow"]
         data = pa.table(data) if isinstance(data, pa.RecordBatch) else pa.chunked_array([data])
     wrapped = nw.from_native(data, allow_series=True, pass_through=True)
     if isinstance(wrapped, nw.LazyFrame):
@@ -117,34 +122,34 @@ def _with_gaps(values: NDArray[Any], missing: NDArray[np.bool_]) -> Cells:
     if kind == "f" or (kind in "iu" and not may_round(values)):
         return Cells(np.where(missing, np.nan, values))
     distinct, places = _from_array(values[~missing]).listed()
-    index = np.full(len(values), -1)
-    index[~missing] = places
-    return Cells(distinct, index)
+    picks = np.full(len(values), -1)
+    picks[~missing] = places
+    return Cells(distinct, picks)
 
 
 def _from_objects(objects: Any) -> Cells:
     if len(objects) and type(objects[0]) is not str:
         types = set(map(type, objects))
-        if types - {type(None)} <= _NUMBER_TYPES:
-            numbers = np.array(
-                [np.nan if x is None else x for x in objects] if type(None) in types else objects
-            )
+        if types - {NoneType} <= _NUMBER_TYPES:
+            filled = [np.nan if x is None else x for x in objects] if NoneType in types else objects
+            numbers = np.array(filled)
             if numbers.dtype.kind in "iu" or (numbers.dtype.kind == "f" and not may_round(numbers)):
                 return Cells(numbers)
+        if types - {NoneType} == {datetime}:
+            counts = [x and nanoseconds_of(x) // MICROSECOND for x in objects]
+            return Cells(np.array(counts, "M8[us]"), zoned=any(x and x.tzinfo for x in objects))
         if any(issubclass(kind, datetime) for kind in types):
             # The hour that a clock repeats in autumn compares equal to its first passing.
-            return Cells(list(objects), np.arange(len(objects)))
+            return Cells.of_each(objects)
     try:
         places = {value: place for place, value in enumerate(dict.fromkeys(objects))}
     except TypeError:  # an unhashable cell, which its reader will name
-        return Cells(list(objects), np.arange(len(objects)))
+        return Cells.of_each(objects)
     return Cells(list(places), np.fromiter(map(places.__getitem__, objects), np.intp, len(objects)))
 
 
 def _from_pandas(array: Any) -> Cells:
-    import pandas as pd
-
-    dtype = array.dtype
+    pd, dtype = sys.modules["pandas"], array.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         return Cells(dtype.categories.tolist(), array.codes.astype(np.intp), declared=True)
     if isinstance(dtype, pd.ArrowDtype):
@@ -157,8 +162,8 @@ def _from_pandas(array: Any) -> Cells:
         dtype.name == "object" and pd.api.types.infer_dtype(np.asarray(array)) != "string"
     ):
         return _from_array(np.asarray(array))
-    index, distinct = array.factorize()
-    return Cells(distinct.tolist(), index.astype(np.intp, copy=False))
+    picks, distinct = array.factorize()
+    return Cells(distinct.tolist(), picks.astype(np.intp, copy=False))
 
 
 def _from_narwhals(series: Any) -> Cells:
@@ -180,26 +185,36 @@ def _from_narwhals(series: Any) -> Cells:
             series = nw.from_native(native.cast("time64[ns]"), series_only=True)
         counts = series.cast(nw.Int64).cast(nw.Duration("ns"))
         return Cells(counts.to_numpy(), time_of_day=True)
-    if dtype not in (nw.String, nw.Categorical, nw.Enum):
-        return _from_objects(series.to_list())
-    declared = dtype != nw.String
-    if series.implementation.is_pyarrow():
-        return _from_arrow_text(series.to_native(), declared)
-    distinct = series.unique().drop_nulls().to_list()
-    if not distinct:
-        return Cells([], np.full(len(series), -1), declared)
-    index = series.replace_strict(distinct, list(range(len(distinct))), default=-1)
-    return Cells(distinct, index.to_numpy().astype(np.intp, copy=False), declared)
+    declared = dtype in (nw.Categorical, nw.Enum)
+    if declared or dtype == nw.String:
+        if series.implementation.is_pyarrow():
+            return _from_arrow_text(series.to_native(), declared)
+        if series.implementation.is_polars():
+            return _from_polars_text(series.to_native(), declared)
+    return _from_objects(series.to_list())._replace(declared=declared)
+
+
+def _from_polars_text(series: Any, declared: bool) -> Cells:
+    pl = sys.modules["polars"]
+    if not declared:
+        series = series.cast(pl.Enum(series.unique().drop_nulls()))
+    # A Categorical's codes are shared between columns, so only some of them occur.
+    distinct = series.unique().drop_nulls()
+    codes = distinct.to_physical().to_numpy()
+    places = np.full(int(codes.max(initial=0)) + 2, -1)
+    places[codes] = np.arange(len(codes))
+    rows = series.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+    return Cells(distinct.to_list(), places.take(rows), declared)
 
 
 def _from_arrow_text(chunks: Any, declared: bool) -> Cells:
     # Each chunk may have its own dictionary, so they are laid end to end.
     values: list[Any] = []
-    index = [np.empty(0, np.intp)]
+    picks = [np.empty(0, np.intp)]
     dictionary = None
     for chunk in (chunks if declared else chunks.dictionary_encode()).chunks:
         if dictionary is None or not chunk.dictionary.equals(dictionary):
             dictionary, start = chunk.dictionary, len(values)
             values += dictionary.to_pylist()
-        index.append(chunk.indices.cast("int64").fill_null(-1 - start).to_numpy() + start)
-    return Cells(values, np.concatenate(index), declared)
+        picks.append(chunk.indices.cast("int64").fill_null(-1 - start).to_numpy() + start)
+    return Cells(values, np.concatenate(picks), declared)

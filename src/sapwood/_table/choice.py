@@ -20,7 +20,7 @@ def choose_roles(
         return Role.ORDERED, {}
     if isinstance(choice, str) and choice == "from_dtype":
         return Role.BY_COUNT if small_integers_are_levels else Role.BY_DTYPE, {}
-    entries = list(choice) if is_sequence(choice) else [None]
+    entries: list[Any] = list(choice) if is_sequence(choice) else [None]
     if entries and all(isinstance(entry, bool | np.bool_) for entry in entries):
         if len(entries) != width:
             raise ValueError(

@@ -84,14 +84,14 @@ class Column:
         """Write the cells' codes to `out`. Unless `strict`, an unreadable value is missing."""
         if self.kind is ColumnKind.EMPTY:
             out[:] = nan
-        elif cells.index is not None or self._order is not order_of(cells):
-            values, index = cells.listed()
-            codes = np.full(len(values) + 1, nan)  # the last is for the index -1
+        elif cells.picks is not None or self._order is not order_of(cells):
+            values, picks = cells.listed()
+            codes = np.full(len(values) + 1, nan)  # the last is for the pick -1
             try:
                 codes[:-1] = [self.code_of(value) for value in values]
             except CellError:
-                self._code_with_care(values, index, codes, strict)
-            codes.take(index, out=out, mode="wrap")
+                self._code_with_care(values, picks, codes, strict)
+            codes.take(picks, out=out, mode="wrap")
         elif self.is_numeric:
             out[:] = cells.values
         else:
@@ -99,10 +99,10 @@ class Column:
             out[np.isnat(cells.values)] = nan
 
     def _code_with_care(
-        self, values: list[Any], index: NDArray[np.intp], codes: NDArray[np.float64], strict: bool
+        self, values: list[Any], picks: NDArray[np.intp], codes: NDArray[np.float64], strict: bool
     ) -> None:
         # A category dtype may list values that no row holds, and those are no fault.
-        for place in np.unique(index[index >= 0]).tolist():
+        for place in np.unique(picks[picks >= 0]).tolist():
             try:
                 codes[place] = self.code_of(values[place])
             except CellError:
@@ -136,13 +136,12 @@ class Column:
 
     def _code_respelled(self, value: Any) -> float:
         # A CSV reader gives 3 for a file that lacks the "5more" which made "3" text in training.
-        if type(value) is str:
-            return self._codes.get(read_value(value), UNSEEN) if self._has_non_text else UNSEEN
-        return self._codes_of_readings.get(value, UNSEEN)
-
-    @cached_property
-    def _has_non_text(self) -> bool:
-        return any(type(level) is not str for level in self.levels)
+        if type(value) is not str:
+            return self._codes_of_readings.get(value, UNSEEN)
+        if not self.levels or type(self.levels[0]) is str:  # text sorts last, so all are text
+            return UNSEEN
+        reading = read_value(value)
+        return nan if reading is None else self._codes.get(reading, UNSEEN)
 
     @cached_property
     def _codes_of_readings(self) -> dict[Any, float]:

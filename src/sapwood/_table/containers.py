@@ -59,11 +59,8 @@ def is_sequence(value: Any) -> bool:
     """Whether the value is a row or a column of cells, not a single cell."""
     if type(value) in _SCALARS or isinstance(value, str | bytes):
         return False
-    return hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0 and not _is_arrow_cell(value)
-
-
-def _is_arrow_cell(value: Any) -> bool:
-    return hasattr(value, "as_py")
+    is_arrow_scalar = hasattr(value, "as_py")
+    return hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0 and not is_arrow_scalar
 
 
 def read_table(data: Any, name: str = "X") -> Table:
@@ -141,7 +138,7 @@ def _from_rows(rows: Sequence[Any], name: str) -> Table:
     check_shape((len(rows), width), name)
     if set(map(type, chain.from_iterable(rows))) <= {int, float, np.float64}:
         array = np.array(rows)
-        if array.dtype.kind == "i" or (array.dtype.kind == "f" and not may_round(array).any()):
+        if array.dtype.kind == "i" or (array.dtype.kind == "f" and not may_round(array)):
             return _from_array(array, name)
     return Table((len(rows), width), None, lambda at: list(map(itemgetter(at), rows)))
 
@@ -161,7 +158,7 @@ def _from_records(records: Sequence[Any], name: str) -> Table:
         for row, record in enumerate(records):
             if label not in record:
                 raise ValueError(
-                    f"Row {row} of {name} lacks the column {label!r}. Give None for a missing value."
+                    f"Row {row} of {name} lacks the column {label!r}. Give None for a gap."
                 )
         return [record[label] for record in records]
 
@@ -189,13 +186,18 @@ def one_row(data: Any) -> tuple[list[Any] | None, Sequence[Any]] | None:
 
 def count_rows(data: Any) -> int:
     """The number of rows in a table, or of values in a column."""
-    if isinstance(data, Mapping):
-        return _from_columns(data, "X").shape[0]
     if isinstance(data, list | tuple | range):
-        return len(data)
-    if isinstance(data, np.ndarray) or is_sparse(data):
-        return int((data.shape or _as_array(data, "X").shape)[0])
-    return len(data if as_narwhals(data) is not None else _as_array(data, "X"))
+        count = len(data)
+    elif isinstance(data, np.ndarray) or is_sparse(data):
+        count = int((data.shape or _as_array(data, "X").shape)[0])
+    elif isinstance(data, Mapping):
+        count = _from_columns(data, "X").shape[0]
+    elif is_instance(data, "pandas", "DataFrame", "Series") or as_narwhals(data) is not None:
+        count = len(data)
+    else:
+        count = len(_as_array(data, "X"))
+    check_limit(count, MAX_ROWS, "rows in X")
+    return count
 
 
 def take_rows(data: Any, indices: NDArray[np.integer[Any]]) -> Any:
@@ -204,10 +206,10 @@ def take_rows(data: Any, indices: NDArray[np.integer[Any]]) -> Any:
         return data[indices]
     if isinstance(data, list | tuple | range):
         return [data[at] for at in np.asarray(indices).tolist()]
-    if isinstance(data, Mapping):
-        return {label: take_rows(column, indices) for label, column in data.items()}
     if is_sparse(data):
         return canonical(data, "csr")[indices]
+    if isinstance(data, Mapping):
+        return {label: take_rows(column, indices) for label, column in data.items()}
     if is_instance(data, "polars", "DataFrame", "Series"):
         return data[np.asarray(indices)]
     return data.take(indices) if hasattr(data, "take") else np.asarray(data)[indices]

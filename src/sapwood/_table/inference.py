@@ -41,7 +41,7 @@ def learn_column(
     """Describe the counted rows. Also returns all cells, in the form that is quickest to code."""
     if role is Role.LEVELS or (cells.declared and role in (Role.BY_DTYPE, Role.BY_COUNT)):
         role = Role.LEVELS
-    elif cells.index is None:
+    elif cells.picks is None:
         sample = cells.only(counted)
         if role is not Role.BY_COUNT or not _may_be_few_integers(sample.values):
             return _learn_typed(sample), cells
@@ -61,9 +61,14 @@ def _learn_typed(cells: Cells) -> Column:
     if values.dtype.kind in "mM":
         present = values[~np.isnat(values)]
         return _learn_times(order_of(cells), *split_seconds(present), cells.zoned)
-    if values.dtype.itemsize > 8 or (values.dtype.kind in "iu" and may_round(values)):
+    if may_merge(values.dtype, values):
         check_distinct(np.unique(values))
     return _BOOLEANS if values.dtype.kind == "b" else NUMBERS
+
+
+def may_merge(dtype: np.dtype[Any], numbers: NDArray[Any]) -> bool:
+    """Whether numbers that came in this dtype need `check_distinct`."""
+    return dtype.itemsize > 8 or (dtype.kind in "iu" and may_round(numbers))
 
 
 def check_distinct(rising: NDArray[Any]) -> None:
@@ -77,10 +82,10 @@ def check_distinct(rising: NDArray[Any]) -> None:
 
 
 def _learn_listed(cells: Cells, role: Role) -> Column:
-    values, index = cells.listed()
+    values, picks = cells.listed()
     rows: Counter[Any] = Counter()
     zoned = False
-    for value, count in zip(values, np.bincount(index + 1).tolist()[1:], strict=False):
+    for value, count in zip(values, np.bincount(picks + 1).tolist()[1:], strict=False):
         if count and (level := plain(value)) is not None:
             rows[level] = rows.get(level, 0) + count
             zoned = zoned or (isinstance(value, datetime) and value.tzinfo is not None)

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sapwood._limits import MAX_COLUMNS, MAX_ROWS
-from sapwood._table.cells import may_round, read_cells
+from sapwood._table.cells import read_cells
 from sapwood._table.choice import choose_roles
 from sapwood._table.column import NUMBERS, Column
 from sapwood._table.containers import Table, check_shape, is_sequence, one_row, read_table
-from sapwood._table.inference import Role, check_distinct, learn_column
+from sapwood._table.inference import Role, check_distinct, learn_column, may_merge
 from sapwood._table.sparse import canonical, densified, is_sparse, with_float64
 from sapwood._table.values import CellError, is_instance, shown
 
@@ -66,6 +67,10 @@ class Schema:
     @property
     def is_categorical(self) -> NDArray[np.bool_]:
         return np.array([column.is_categorical for column in self.columns])
+
+    @cached_property
+    def _name_set(self) -> frozenset[str]:
+        return frozenset(self.names or ())
 
     # Fitting
 
@@ -123,6 +128,8 @@ class Schema:
                 n_rows, width = X.shape
                 if width == self.n_features and 0 < n_rows <= MAX_ROWS and X.flags.aligned:
                     return X
+        elif isinstance(X, dict) and self.names and X.keys() > self._name_set:
+            return self.encode({name: X[name] for name in self.names})  # the rest may be anything
         elif not self._needs_nanoseconds and (row := one_row(X)):  # polars' rows drop them
             return self._encode_cells(*row)
         elif is_sparse(X):
@@ -220,19 +227,18 @@ def _places_to_inspect(
     table: Table, numbers: NDArray[np.float64], counted: NDArray[np.bool_] | None
 ) -> Iterable[int]:
     """The columns of a table of numbers that may be boolean, empty or merged by float64."""
-    if any(dtype.kind == "b" or dtype.itemsize > 8 for dtype in table.dtypes):
-        return range(table.shape[1])
-    suspect = np.isnan(numbers[0 if counted is None else counted.argmax()])
-    if any(dtype.kind != "f" and dtype.itemsize == 8 for dtype in table.dtypes):
-        suspect |= may_round(numbers)
-    places: list[int] = suspect.nonzero()[0].tolist()
+    for dtype in table.dtypes:
+        if dtype.kind == "b" or may_merge(dtype, numbers):
+            return range(table.shape[1])
+    first = numbers[0 if counted is None else counted.argmax()]
+    places: list[int] = np.isnan(first).nonzero()[0].tolist()
     return places
 
 
 def _learn_sparse(matrix: Any, counted: NDArray[np.bool_] | None) -> Any:
     coded = with_float64(matrix)
-    if matrix.dtype.itemsize > 8 or (matrix.dtype.kind in "iu" and may_round(coded.data)):
-        for at in np.flatnonzero(np.diff(matrix.indptr)):
+    if may_merge(matrix.dtype, coded.data):
+        for at in np.flatnonzero(np.diff(matrix.indptr)).tolist():
             stored = slice(*matrix.indptr[at : at + 2])
             rows = None if counted is None else counted[matrix.indices[stored]]
             try:

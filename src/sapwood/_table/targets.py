@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood._limits import MAX_CLASSES, MAX_COLUMNS, MAX_TARGET, check_limit
-from sapwood._table.cells import factorize, read_cells
+from sapwood._table.cells import Cells, factorize, read_cells
 from sapwood._table.column import NUMBERS
 from sapwood._table.containers import is_sequence, read_table
 from sapwood._table.sparse import is_sparse
@@ -112,11 +112,10 @@ def _read_outputs(y: Any, n_rows: int) -> tuple[list[Any], bool]:
     """The columns of y, and whether it came as one flat sequence."""
     if y is None:
         raise ValueError("The model requires y to be passed, but the target y is None.")
-    if not isinstance(y, np.ndarray | list | tuple | range | Mapping):
-        if is_sparse(y):
-            raise ValueError("y is sparse, which only X may be. Pass y.toarray().")
-        if not hasattr(y, "shape") and hasattr(y, "__array__") and not hasattr(y, "to_pylist"):
-            y = np.asarray(y)
+    if not isinstance(y, np.ndarray) and is_sparse(y):
+        raise ValueError("y is sparse, which only X may be. Pass y.toarray().")
+    if hasattr(y, "__array__") and not hasattr(y, "__len__"):
+        y = np.asarray(y)
     if not is_sequence(y) or isinstance(y, set | frozenset):
         raise ValueError(f"y must hold a target for each row of X, but it is {shown(y)}.")
     if isinstance(y, list | tuple):
@@ -144,8 +143,8 @@ def _warn_of_column() -> None:
 def read_numbers(column: Any) -> NDArray[np.float64]:
     """A column of numbers as float64, with NaN where one is missing."""
     cells = read_cells(column)
-    if cells.index is None and cells.values.dtype.kind in "biuf":
-        return np.require(cells.values, np.float64, "CA")
+    if cells.picks is None and cells.values.dtype.kind in "biuf":
+        return np.require(cells.values, np.float64, ["C", "A"])
     numbers = np.empty(len(column))
     NUMBERS.code(cells, numbers)
     return numbers
@@ -172,29 +171,25 @@ def _read_labels(column: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The sorted classes of one output, and each row's place among them."""
     cells = read_cells(column)
     if cells.zoned or cells.time_of_day:  # NumPy has no dtype for these labels
-        cells = read_cells([plain_label(label) for label in column])
-    if cells.index is None:
-        classes, index = factorize(cells.values)
+        cells = Cells.of_each(column.to_pylist() if hasattr(column, "to_pylist") else column)
+    if cells.picks is None:
+        classes, picks = factorize(cells.values)
         if classes[-1] != classes[-1]:
             raise _missing_target((cells.values != cells.values).argmax())
     else:
-        classes, index = _sort_labels(cells.values, cells.index, column)
+        classes, picks = _sort_labels(cells.values, cells.picks, column)
     if classes.dtype.kind in "fc" and not cells.declared:
         _check_discrete(classes)
-    return classes, index
-
-
-def plain_label(label: Any) -> Any:
-    return label.as_py() if hasattr(label, "as_py") else label
+    return classes, picks
 
 
 def _sort_labels(
-    values: list[Any], index: NDArray[np.intp], column: Any
+    values: list[Any], picks: NDArray[np.intp], column: Any
 ) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    missing = np.array([*map(is_missing, values), True])[index]
+    missing = np.array([*map(is_missing, values), True])[picks]
     if missing.any():
         raise _missing_target(missing.argmax())
-    used = np.bincount(index).nonzero()[0].tolist()
+    used = np.bincount(picks).nonzero()[0].tolist()
     try:
         labels = sorted(dict.fromkeys(values[at] for at in used))
         sortable = all(low < high for low, high in pairwise(labels))
@@ -210,7 +205,7 @@ def _sort_labels(
     places = {label: place for place, label in enumerate(labels)}
     codes = np.zeros(len(values), np.intp)
     codes[used] = [places[values[at]] for at in used]
-    return _label_array(labels, column), codes.take(index)
+    return _label_array(labels, column), codes.take(picks)
 
 
 def _label_array(labels: list[Any], column: Any) -> NDArray[Any]:

@@ -13,7 +13,7 @@ from sapwood._table.values import CellError, plain, shown
 _MARK = r"(?i)[?.*_/\-–—]+|#.+[!?]|#?n[./]?a\.?|<na>|null|none|\\n|missing|unknown|error"
 _COMMAS = r"[+-]?(\d+,\d+(?i:e[+-]?\d+)?|\d{1,3}([,.'’ \xa0\u202f]\d{3})*(,\d{3}\.|,)\d+)"
 _DECORATED = r"[-+−(]?[$€£¥₹]? ?-?\d[\d,.'’\xa0\u202f]*(\s?[%$€£¥₹])?\)?"
-_CODE = r"(?=.*\d)([A-Za-z][\w ./-]*|\d[A-Z\d ./-]*)"
+_CODE = r"(?=.*\d)([A-Za-z][\w ./-]*|\d[A-Z\d ./-]*[a-z]?)"
 
 
 def read_number(text: str) -> int | float | None:

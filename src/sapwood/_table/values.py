@@ -80,7 +80,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, date | time | timedelta | np.datetime64 | np.timedelta64):
         return _plain_time(value)
     if isinstance(value, Enum):
-        return str.__str__(value) if isinstance(value, str) else value.name
+        return plain(value.value) if isinstance(value, str | int) else value.name
     if isinstance(value, str):
         return str(value)
     if isinstance(value, bytes):

@@ -78,13 +78,11 @@ def class_weights(
 
 
 def _balancing(output: NDArray[Any], weights: Weights | None) -> Weights:
-    if weights is None:
-        totals = np.bincount(output).astype(np.float64)
-    else:
-        # Added in rising order, so that the order of rows cannot show; scaled not to overflow.
+    if weights is not None and (weights.max() > 2**20 or (weights != np.floor(weights)).any()):
+        # Such sums round: add in rising order, so that the order of rows cannot show in them.
         order = weights.argsort()
-        scaled = np.ldexp(weights[order], -math.frexp(weights[order[-1]])[1])
-        totals = np.bincount(output[order], scaled).astype(np.float64)
+        output, weights = output[order], np.ldexp(weights[order], -math.frexp(weights.max())[1])
+    totals = np.bincount(output, weights).astype(np.float64)
     shares = np.count_nonzero(totals) * totals
     factors: Weights = np.divide(totals.sum(), shares, out=np.zeros_like(totals), where=totals > 0)
     return factors
