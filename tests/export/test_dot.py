@@ -12,6 +12,7 @@ import sapwood
 from sapwood import DecisionTreeClassifier, export_graphviz
 
 SVG = "{http://www.w3.org/2000/svg}"
+pytestmark = pytest.mark.filterwarnings("ignore:::pydotplus.parser")
 
 
 def render(dot):

@@ -96,7 +96,7 @@ def test_names_stay_text_and_find_a_font(ax, plot):
     X = {"$a^$": names, "密度": np.arange(len(names)) + 0.5}
     model = sapwood.ID3Classifier().fit(X, names)
     if plot == "tree":
-        plot_tree(model, ax=ax)
+        plot_tree(model, max_depth=1, ax=ax)
         assert set(names) <= {text.get_text() for text in ax.texts}
     elif plot == "regions":
         plot_regions(model, X, names, ax=ax)

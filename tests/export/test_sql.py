@@ -21,7 +21,7 @@ def in_sqlite(expression, columns):
     with closing(sqlite3.connect(":memory:")) as database:
         database.execute(f"CREATE TABLE t ({names})")
         database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(columns))})", rows)
-        query = f"SELECT * FROM (SELECT * FROM (SELECT {expression} FROM t))"
+        query = f"{'SELECT * FROM (' * 6}SELECT {expression} FROM t{')' * 6}"
         return [row[0] for row in database.execute(query)]
 
 
@@ -49,9 +49,9 @@ def test_a_deep_tree(run):
 
 
 def test_a_balanced_tree_nests_no_deeper_than_sqlite_allows():
-    X = {"x": np.arange(2.0**15).tolist()}
+    X = {"x": np.arange(2.0**13).tolist()}
     model = DecisionTreeRegressor().fit(X, X["x"])
-    assert in_sqlite(export_sql(model), {"x": X["x"][::13]}) == X["x"][::13]
+    assert in_sqlite(export_sql(model), {"x": X["x"][::7]}) == X["x"][::7]
 
 
 @both

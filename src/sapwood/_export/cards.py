@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import textwrap
+
 from sapwood._estimators import Estimator
 from sapwood._export.arguments import Names, check_count
 from sapwood._export.description import Description, Step
-from sapwood._export.wording import bracketed, level_text, number_text, one_line, one_or_all
+from sapwood._export.wording import bracketed, level_text, one_line, one_or_all
 
 
 class Cards:
@@ -27,23 +29,23 @@ class Cards:
             raise ValueError(f"label must be 'all', 'root' or 'none', not {label!r}.")
         check_count("precision", precision)
         names = None if isinstance(class_names, bool) else class_names
-        self.tree = Description(model, feature_names, names, unnamed="x[{}]")
+        self.tree = Description(model, feature_names, names, digits=precision, unnamed="x[{}]")
         if class_names is True:
             self.tree.classes = [[f"y[{i}]" for i in range(len(own))] for own in self.tree.classes]
         self._show_class = bool(self.tree.classes) and class_names is not False
         criterion = model.get_params()["criterion"]
         self._measure = "entropy" if criterion == "gain_ratio" else criterion
         self._label, self._impurity, self._node_ids = label, impurity, node_ids
-        self._proportion, self._precision = proportion, precision
+        self._proportion = proportion
 
     def question(self, node: int) -> tuple[str, str] | None:
         """A split's feature, and what is true of it on the first branch if there are not many."""
-        if not self.tree.children(node):
+        if self.tree.is_leaf(node):
             return None
         first = self.tree.branches(node)[0].condition
         if self.tree.is_multiway(node):
             return first.feature, "?"
-        return first.feature, self.tree.predicate(node, first, self._precision, show_missing=False)
+        return first.feature, self.tree.predicate(node, first, show_missing=False)
 
     def answer(self, step: Step) -> str:
         """The text on the edge into a node. Left is "True", which only the root needs to say."""
@@ -67,28 +69,25 @@ class Cards:
         tree, rows = self.tree, self.tree.rows(node)
         facts = {}
         if self._impurity:
-            facts[self._measure] = number_text(tree.tree.impurity.item(node), self._precision)
+            (facts[self._measure],) = tree.numbers([tree.tree.impurity.item(node)])
         facts["samples"] = f"{rows / tree.rows(0):.1%}" if self._proportion else str(rows)
         if tree.classes:
             table = tree.class_table(node, weighted=not self._proportion)
-            facts["value"] = one_or_all([bracketed(self._numbers(row)) for row in table])
+            facts["value"] = one_or_all([bracketed(tree.numbers(row)) for row in table])
         else:
-            facts["value"] = one_or_all(self._numbers(tree.means(node)))
+            facts["value"] = one_or_all(tree.numbers(tree.means(node)))
         if self._show_class:
             facts["class"] = one_or_all([str(label) for label in tree.predictions(node)])
         if self._names_facts(node):
             return [f"{name} = {fact}" for name, fact in facts.items()]
         return list(facts.values())
 
-    def _numbers(self, values: list[float]) -> list[str]:
-        return [number_text(value, self._precision) for value in values]
-
     def _names_facts(self, node: int) -> bool:
         return self._label == "all" or (self._label == "root" and node == 0)
 
 
 def wrapped(text: str, width: int) -> list[str]:
-    """The lines of a text, with long ones broken after the commas of a list."""
+    """The lines of a text, broken after the commas of a list or, if very long, anywhere."""
     if len(text) <= width and text.isprintable():
         return [text]
     lines = []
@@ -101,4 +100,8 @@ def wrapped(text: str, width: int) -> list[str]:
                 lines.append(item)
             else:
                 lines[-1] += f", {item}"
-    return lines
+    return [
+        part
+        for line in lines
+        for part in (textwrap.wrap(line, 2 * width) if len(line) > 2 * width else [line])
+    ]

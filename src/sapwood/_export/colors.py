@@ -17,7 +17,7 @@ _PALETTE = (
 LEGEND_CLASSES = 20  # more colours than this cannot be told apart
 _GOLDEN_ANGLE = 0.381966  # of a turn: each new hue falls far from all before it
 # Means run from low to high through these.
-SCALE = ("#fbf6dc", "#bfe3b4", "#6cc3b8", "#5b9bd5")
+_SCALE = ("#fbf6dc", "#bfe3b4", "#6cc3b8", "#5b9bd5")
 
 
 def _rgb(code: str) -> Color:
@@ -41,9 +41,9 @@ def class_color(number: int, strength: float = 1.0) -> str:
 
 def scale_color(position: float) -> str:
     """The colour of a mean, from 0 for the lowest to 1 for the highest."""
-    place = position * (len(SCALE) - 1)
-    below = min(int(place), len(SCALE) - 2)
-    return _blend(_rgb(SCALE[below]), _rgb(SCALE[below + 1]), place - below)
+    place = position * (len(_SCALE) - 1)
+    below = min(int(place), len(_SCALE) - 2)
+    return _blend(_rgb(_SCALE[below]), _rgb(_SCALE[below + 1]), place - below)
 
 
 def node_color(tree: Description, node: int) -> str:

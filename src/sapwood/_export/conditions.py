@@ -38,31 +38,26 @@ class Condition(NamedTuple):
         return f"{exact_threshold(self.column, self.above)} < {name} {self.predicate()}"
 
     @property
-    def is_about_presence(self) -> bool:
-        """Whether it asks only if there is a value."""
-        unbounded = self.above is None and self.at_most is None and not self.excluded
-        return self.levels == () or (self.levels is None and unbounded)
+    def can_be_met(self) -> bool:
+        return self.missing or self.levels != ()
 
     def predicate(
-        self,
-        bound_text: Callable[[Column, float], str] = exact_threshold,
-        level_text: Callable[[Any], str] = quoted,
-        show_missing: bool = True,
+        self, bound: str = "", level_text: Callable[[Any], str] = quoted, show_missing: bool = True
     ) -> str:
-        """The words that follow the feature's name. Of two bounds, they give the upper."""
-        if self.is_about_presence:
-            if self.levels is None:
-                return "is anything" if self.missing else "is not missing"
-            return "is missing" if self.missing else "in {}"
+        """The words after the feature's name. They give the upper of two bounds, or `bound`."""
         if self.levels:
             words = _among(self.levels, level_text, "=", "in")
+        elif self.levels is not None:
+            return "is missing" if self.missing else "in {}"
         elif self.at_most is not None:
             sign = "=" if self.at_most == -math.inf else "<="
-            words = f"{sign} {bound_text(self.column, self.at_most)}"
+            words = f"{sign} {bound or exact_threshold(self.column, self.at_most)}"
         elif self.above is not None:
-            words = f"> {bound_text(self.column, self.above)}"
-        else:
+            words = f"> {bound or exact_threshold(self.column, self.above)}"
+        elif self.excluded:
             words = _among(self.excluded, level_text, "!=", "not in")
+        else:
+            return "is anything" if self.missing else "is not missing"
         return f"{words} or missing" if self.missing and show_missing else words
 
     def narrowed(self, other: Condition) -> Condition:

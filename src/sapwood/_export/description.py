@@ -12,9 +12,9 @@ import numpy as np
 from sapwood._estimators import Estimator, Forest
 from sapwood._export.arguments import Names, fitted_record, names_of_classes, names_of_features
 from sapwood._export.conditions import Condition
-from sapwood._export.wording import counted, level_text, short_threshold
+from sapwood._export.wording import counted, level_text, number_text, short_threshold
 from sapwood._model.tree import Kind, Missing
-from sapwood._table import Column, ColumnKind
+from sapwood._table import ColumnKind
 
 
 class Branch(NamedTuple):
@@ -35,13 +35,19 @@ class Step(NamedTuple):
 
 
 class Description:
-    """A fitted tree in its user's terms: names, levels and labels in place of codes."""
+    """A fitted tree in its user's terms: names, levels and labels in place of codes.
+
+    Numbers are worded at `digits` decimals, with trailing zeros if `padded`.
+    """
 
     def __init__(
         self,
         model: Estimator,
         feature_names: Names = None,
         class_names: Names = None,
+        *,
+        digits: int = 3,
+        padded: bool = False,
         unnamed: str = "feature_{}",
     ) -> None:
         self.fitted = fitted_record(model)
@@ -53,18 +59,20 @@ class Description:
         self.tree = self.fitted.trees[0]
         self.features = names_of_features(self.fitted, feature_names, unnamed)
         self.classes = names_of_classes(self.fitted, class_names)
+        self._digits, self._padded = digits, padded
+        self._bounds: dict[int, str] = {}  # each split's threshold in words, once it is needed
+        self._first_child = self.tree.first_child
         self._margin = self.tree.margin
         self._saw_missing = self.tree.saw_missing
 
     # Shape
 
+    def is_leaf(self, node: int) -> bool:
+        return not self.tree.n_children.item(node)
+
     def children(self, node: int) -> range:
         first = self._first_child.item(node)
         return range(first, first + self.tree.n_children.item(node))
-
-    @cached_property
-    def _first_child(self) -> Any:
-        return self.tree.first_child
 
     @cached_property
     def leaves_below(self) -> list[int]:
@@ -92,12 +100,16 @@ class Description:
         while waiting:
             node, depth, parent, condition = waiting.pop()
             n_children = self.tree.n_children.item(node)
-            taken = self.branches(node)[:n_children] if n_children and depth != max_depth else []
-            if max_branches is not None and len(taken) > max_branches:
+            if not n_children or depth == max_depth:
+                yield Step(node, depth, parent, condition, n_children)
+                continue
+            taken = self.branches(node)[:n_children]
+            if max_branches is not None and n_children > max_branches:
                 largest = sorted(taken, key=lambda branch: -self.rows(branch.node))[:max_branches]
                 taken = sorted(largest, key=lambda branch: branch.node)
             yield Step(node, depth, parent, condition, n_children - len(taken))
-            waiting += [(child, depth + 1, node, way) for way, child in reversed(taken)]
+            for way, child in reversed(taken):
+                waiting.append((child, depth + 1, node, way))
 
     def omitted(self, step: Step) -> str:
         """What a walk leaves out below a node, in words."""
@@ -114,15 +126,11 @@ class Description:
     def branches(self, node: int) -> list[Branch]:
         """A split's children in order, then any stop. Every row meets exactly one condition."""
         tree = self.tree
-        index, kind, missing = (
-            tree.feature.item(node),
-            tree.kind.item(node),
-            tree.missing.item(node),
-        )
+        index, missing = tree.feature.item(node), tree.missing.item(node)
+        kind, threshold = tree.kind.item(node), tree.threshold.item(node)
         name, column = self.features[index], self.fitted.schema.columns[index]
         left = name, column, missing == Missing.GOES_LEFT
         right = name, column, missing == Missing.GOES_RIGHT
-        threshold = tree.threshold.item(node)
         if kind == Kind.MULTIWAY:
             ways = [Condition(name, column, False, levels=(level,)) for level in column.levels]
         elif kind != Kind.THRESHOLD:
@@ -154,23 +162,20 @@ class Description:
         """Whether training rows without a value took this branch, beside rows with one."""
         return condition.missing and self._saw_missing.item(node) and condition.levels != ()
 
-    def predicate(
-        self,
-        node: int,
-        condition: Condition,
-        digits: int,
-        padded: bool = False,
-        show_missing: bool = True,
-    ) -> str:
+    def predicate(self, node: int, condition: Condition, show_missing: bool = True) -> str:
         """One of a split's conditions, as briefly as is true of all its training rows."""
-
-        def bound_text(column: Column, bound: float) -> str:
-            return short_threshold(column, bound, self._margin.item(node), digits, padded)
-
+        bound = condition.above if condition.at_most is None else condition.at_most
+        if bound is not None and node not in self._bounds:
+            self._bounds[node] = short_threshold(
+                condition.column, bound, self._margin.item(node), self._digits, self._padded
+            )
         show_missing = show_missing and self.shows_missing(node, condition)
-        return condition.predicate(bound_text, level_text, show_missing)
+        return condition.predicate(self._bounds.get(node, ""), level_text, show_missing)
 
     # Statistics
+
+    def numbers(self, values: list[float]) -> list[str]:
+        return [number_text(value, self._digits, self._padded) for value in values]
 
     def rows(self, node: int) -> int:
         return int(self.tree.n_node_samples.item(node))

@@ -19,8 +19,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.text import Annotation
 
-USUAL_FONT, LARGEST_FONT, LEAST_READABLE_FONT = 9.0, 14.0, 5.0
-LARGEST_NEW_FIGURE = 72.0 * np.array([16, 12])
+USUAL_FONT, LARGEST_FONT = 9.0, 14.0
+LEAST_READABLE_PIXELS = 7
+USUAL_FIGURE = 72.0 * np.array([16, 12])
+LARGEST_FIGURE = 72.0 * np.array([120, 40])  # for a depth that the caller insists on
 MAX_BRANCHES = (64, 16, 8, 4)  # tried in turn when the depth is ours to choose
 LINE_WIDTH, MAX_LINES = 30, 4
 
@@ -100,10 +102,13 @@ def plot_tree(
     ax.set_axis_off()
     figure = ax.figure.figure
     if is_new:
-        room, readable, font = LARGEST_NEW_FIGURE, USUAL_FONT * 0.8, fontsize or USUAL_FONT
+        room = USUAL_FIGURE if max_depth is None else LARGEST_FIGURE
+        font = fontsize or USUAL_FONT
+        readable = 0.8 * font
     else:
         room = np.array(ax.get_window_extent().size) * 72 / figure.dpi
-        readable, font = min(fontsize or np.inf, LEAST_READABLE_FONT), fontsize or LARGEST_FONT
+        font = fontsize or LARGEST_FONT
+        readable = min(font, LEAST_READABLE_PIXELS * 72 / max(figure.dpi, 100))
 
     if max_depth is None:
         plan = _readable_top(ax, cards, room, readable)
@@ -114,10 +119,10 @@ def plot_tree(
     while plan.font > 1 and plan.largest_font(room) < plan.font:
         plan = _arrange(ax, plan.boxes, max(1, 0.98 * plan.largest_font(room)))
     if is_new:
-        room = plan.size
         figure.set_layout_engine("none")
         ax.set_position((0.01, 0.01, 0.98, 0.98))
-        figure.set_size_inches(*np.minimum(room, LARGEST_NEW_FIGURE) / 72 / 0.98)
+        figure.set_size_inches(*np.minimum(room, plan.size) / 72 / 0.98)
+        room = plan.size
     return _draw(ax, cards, plan, room, filled, rounded)
 
 

@@ -98,7 +98,7 @@ def export_graphviz(
             answer = cards.answer(step)
             attributes = f" [label={_plain_label([f' {answer} '])}]" if answer else ""
             lines.append(f"{step.parent} -> {node}{attributes} ;")
-        if leaves_parallel and (is_cut or not tree.children(node)):
+        if leaves_parallel and (is_cut or tree.is_leaf(node)):
             leaves.append(str(node))
     if leaves:
         lines.append(f"{{rank=same ; {'; '.join(leaves)}}} ;")
@@ -113,7 +113,8 @@ def _lines(texts: list[str]) -> str:
 
 def _plain_label(texts: list[str]) -> str:
     text = _ENTITY_START.sub("&amp;", _lines(texts))
-    return '"' + text.replace('"', '\\"').replace("\n", "\\n") + '"'
+    # pydotplus cannot parse a quote that is escaped with a backslash.
+    return '"' + text.replace('"', "&quot;").replace("\n", "\\n") + '"'
 
 
 def _html_label(texts: list[str]) -> str:

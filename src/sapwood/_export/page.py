@@ -8,7 +8,7 @@ from sapwood._estimators import Estimator
 from sapwood._export.arguments import Destination, Names, check_count, deliver
 from sapwood._export.colors import LEGEND_CLASSES, class_color, scale_color
 from sapwood._export.description import Description, Step
-from sapwood._export.wording import counted, number_text, one_or_all, with_signs
+from sapwood._export.wording import counted, one_or_all, with_signs
 
 SECTION_DEPTH = 100  # browsers flatten what is nested a few hundred deep
 OPEN_NODES = 40
@@ -86,19 +86,20 @@ def export_html(
     """
     check_count("max_depth", max_depth, optional=True)
     check_count("precision", precision)
-    tree, title = Description(model, feature_names, class_names), escape(type(model).__name__)
-    body = _fragment(tree, title, precision, max_depth, None)
+    tree = Description(model, feature_names, class_names, digits=precision)
+    title = escape(type(model).__name__)
+    body = _fragment(tree, title, max_depth, None)
     return deliver(PAGE.format(title=title, tree=body), out_file)
 
 
 def notebook_html(model: Estimator) -> str:
     """The top of a fitted tree, as HTML for a notebook's cell."""
     tree, title = Description(model), escape(type(model).__name__)
-    return _fragment(tree, title, 3, tree.depth_within(NOTEBOOK_NODES), NOTEBOOK_BRANCHES)
+    return _fragment(tree, title, tree.depth_within(NOTEBOOK_NODES), NOTEBOOK_BRANCHES)
 
 
 def _fragment(
-    tree: Description, title: str, precision: int, max_depth: int | None, max_branches: int | None
+    tree: Description, title: str, max_depth: int | None, max_branches: int | None
 ) -> str:
     open_depth = tree.depth_within(OPEN_NODES)
     sections: list[list[str]] = [[]]
@@ -107,8 +108,8 @@ def _fragment(
         while len(unclosed) > step.depth:
             unclosed.pop().append("</details>")
         section = unclosed[-1] if unclosed else sections[0]
-        node, cells = step.node, _cells(tree, step, precision)
-        if not tree.children(node):
+        node, cells = step.node, _cells(tree, step)
+        if tree.is_leaf(node):
             section.append(f'<div class="row">{cells}</div>')
             continue
         is_open = step.depth < open_depth
@@ -142,10 +143,10 @@ def _header(tree: Description, title: str) -> str:
     return f"<header><strong>{title}</strong><small>{size}</small>{legends}</header>"
 
 
-def _cells(tree: Description, step: Step, precision: int) -> str:
+def _cells(tree: Description, step: Step) -> str:
     node = step.node
     if step.condition:
-        words = tree.predicate(step.parent, step.condition, precision)
+        words = tree.predicate(step.parent, step.condition)
         condition = f"<b>{escape(step.condition.feature)}</b> {escape(with_signs(words))}"
     else:
         condition = "<b>all rows</b>"
@@ -165,7 +166,7 @@ def _cells(tree: Description, step: Step, precision: int) -> str:
     else:
         # The least mean keeps a sliver, and the palest colours would not show on the track.
         bars = [_bar(0.04 + 0.96 * at, scale_color(0.4 + 0.6 * at)) for at in tree.positions(node)]
-        outcomes = [number_text(mean, precision) for mean in tree.means(node)]
+        outcomes = tree.numbers(tree.means(node))
     return (
         f'<span class="if">{condition}</span>'
         f'<span class="bars"><span>{"</span><span>".join(bars)}</span></span>'

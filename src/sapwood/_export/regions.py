@@ -13,7 +13,7 @@ from sapwood._estimators import Estimator, Fitted
 from sapwood._export import arguments
 from sapwood._export.arguments import Names
 from sapwood._export.canvas import axes_to_draw_on, literal_text
-from sapwood._export.colors import INK, LEGEND_CLASSES, LINE, SCALE, class_color
+from sapwood._export.colors import INK, LEGEND_CLASSES, LINE, class_color
 from sapwood._export.wording import DAY, one_line
 from sapwood._table import Column, ColumnKind
 
@@ -142,7 +142,9 @@ def _edges(fitted: Fitted, feature: int, values: Floats) -> Floats:
     low, high = values.min() - padding, values.max() + padding
     cuts = np.concatenate([tree.threshold[tree.feature == feature] for tree in fitted.trees])
     edges: Floats = np.unique([low, *cuts[(low < cuts) & (cuts < high)], high])
-    return edges if len(edges) <= MAX_CELLS else np.linspace(low, high, MAX_CELLS)
+    if len(edges) > MAX_CELLS:
+        edges = np.linspace(low, high, MAX_CELLS, dtype=np.float64)
+    return edges
 
 
 def _surface(
@@ -165,9 +167,9 @@ def _surface(
 
 
 def _dots(count: int) -> dict[str, Any]:
-    """Points shrink as they grow many, to leave the regions visible."""
-    area = float(np.clip(6000 / count, 1.2, 32))
-    return {"s": area, "edgecolors": INK, "linewidths": max(area / 64, 0.08)}
+    """Points shrink and lose their outlines as they grow many, to leave the regions visible."""
+    area = float(np.clip(6000 / count, 2, 32))
+    return {"s": area, "edgecolors": INK, "linewidths": area / 64 if area > 4 else 0}
 
 
 def _draw_classes(
@@ -183,10 +185,10 @@ def _draw_classes(
 
     pale = ListedColormap([class_color(number, 0.3) for number in range(len(labels))])
     ax.pcolormesh(*grid, surface, cmap=pale, vmin=-0.5, vmax=len(labels) - 0.5, rasterized=True)
-    # White comes last, for the -1 of a label that the model does not know.
-    strong = np.array([*map(class_color, range(len(labels))), "white"])
+    # Grey comes last, for the -1 of a label that the model does not know.
+    strong = np.array([*map(class_color, range(len(labels))), LINE])
     ax.scatter(
-        places[0], places[1], c="white" if truth is None else strong[truth], **_dots(len(places[0]))
+        places[0], places[1], c=LINE if truth is None else strong[truth], **_dots(len(places[0]))
     )
     if len(labels) <= LEGEND_CLASSES:
         texts = [one_line(str(label)) for label in labels]
@@ -201,17 +203,15 @@ def _draw_classes(
 def _draw_means(
     ax: Axes, grid: list[Floats], surface: Floats, places: list[Floats], truth: Any
 ) -> None:
-    from matplotlib.colors import LinearSegmentedColormap, Normalize
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import Normalize
 
     shown = surface if truth is None else np.append(surface, truth)
-    colors: dict[str, Any] = {
-        "cmap": LinearSegmentedColormap.from_list("means", SCALE),
-        "norm": Normalize(shown.min(), shown.max()),
-    }
-    mesh = ax.pcolormesh(*grid, surface, rasterized=True, **colors)
-    fill = {"c": "white"} if truth is None else {"c": truth, **colors}
+    colors: dict[str, Any] = {"cmap": "viridis", "norm": Normalize(shown.min(), shown.max())}
+    ax.pcolormesh(*grid, surface, alpha=0.6, rasterized=True, **colors)
+    fill = {"c": LINE} if truth is None else {"c": truth, **colors}
     ax.scatter(places[0], places[1], **fill, **_dots(len(places[0])))
-    ax.figure.colorbar(mesh, ax=ax, label="prediction").outline.set_edgecolor(LINE)
+    ax.figure.colorbar(ScalarMappable(**colors), ax=ax).outline.set_edgecolor(LINE)
 
 
 def _position(column: Column, values: Floats) -> Floats:

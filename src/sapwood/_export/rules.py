@@ -56,9 +56,10 @@ def export_rules(
 ) -> RuleList:
     """Return a fitted tree as a list of if-then rules, which prints one a line.
 
-    Every possible row meets exactly one rule. There is one for each leaf, and one for each ID3
-    split at which unseen or missing values stop. Thresholds are exact, and a missing value
-    passes only a condition that says so. A rule has `conditions`, `prediction`, `rows` and `node`.
+    Every possible row meets exactly one rule. There is one for each leaf that a row can reach,
+    and one for each ID3 split at which unseen or missing values stop. Thresholds are exact, and
+    a missing value passes only a condition that says so. A rule has `conditions`, `prediction`,
+    `rows` and `node`.
 
     Parameters
     ----------
@@ -70,11 +71,13 @@ def export_rules(
     waiting: list[tuple[int, Path, bool]] = [(0, {}, False)]
     while waiting:
         node, path, stops = waiting.pop()
-        if stops or not tree.children(node):
+        if stops or tree.is_leaf(node):
             rules.append(_rule(tree, node, path.values()))
         else:
             for condition, child in reversed(tree.branches(node)):
-                waiting.append((child, _extended(tree, path, node, condition), child == node))
+                longer = _extended(tree, path, node, condition)
+                if longer[tree.tree.feature.item(node)].can_be_met:
+                    waiting.append((child, longer, child == node))
     return rules
 
 

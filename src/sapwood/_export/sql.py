@@ -54,7 +54,7 @@ def export_sql(
     def result(node: int) -> str:
         return _literal(tree.predictions(node)[output])
 
-    if not tree.children(0):
+    if tree.is_leaf(0):
         return f"CASE WHEN 1 = 1 THEN {result(0)} END"
 
     # A finished line, or (node, whether rows end there, tests still to be written, nesting).
@@ -68,7 +68,7 @@ def export_sql(
         node, stops, tests, nesting = item
         indent = "  " * nesting
         head = f"{indent}WHEN {' AND '.join(tests)} THEN" if tests else f"{indent}ELSE"
-        if stops or not tree.children(node):
+        if stops or tree.is_leaf(node):
             lines.append(f"{head} {result(node)}")
         elif tests and nesting < MAX_NESTING:
             lines.append(f"{head} CASE")
@@ -89,14 +89,14 @@ def _test(condition: Condition, prefix: str) -> str:
     name = prefix + _quote(condition.feature, '"')
     if condition.column.from_text:
         name = f"CAST(NULLIF(NULLIF(LOWER(TRIM({name})), ''), 'nan') AS DOUBLE PRECISION)"
-    if condition.is_about_presence:
-        if (condition.levels is None) == condition.missing:
-            return "1 = 1" if condition.missing else "1 = 0"
-        return f"{name} IS NULL" if condition.missing else f"{name} IS NOT NULL"
+    if condition.levels == ():
+        return f"{name} IS NULL" if condition.missing else "1 = 0"
     if condition.at_most is not None:
         test = _comparison(name, condition.column, "<=", condition.at_most)
     elif condition.above is not None:
         test = _comparison(name, condition.column, ">", condition.above)
+    elif not (condition.levels or condition.excluded):
+        test = f"{name} IS NOT NULL"
     else:
         levels = [_literal(level) for level in condition.levels or condition.excluded]
         equals, among = ("=", "IN") if condition.levels else ("<>", "NOT IN")

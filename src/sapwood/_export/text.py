@@ -7,7 +7,7 @@ from typing import Any
 from sapwood._estimators import Estimator
 from sapwood._export.arguments import Names, check_count
 from sapwood._export.description import Description
-from sapwood._export.wording import bracketed, number_text, one_line, one_or_all
+from sapwood._export.wording import bracketed, one_line, one_or_all
 
 
 def export_text(
@@ -37,35 +37,31 @@ def export_text(
     check_count("max_depth", max_depth, optional=True)
     check_count("spacing", spacing, least=1)
     check_count("decimals", decimals)
-    tree = Description(decision_tree, feature_names, class_names)
-
-    def numbers(values: list[float]) -> str:
-        return bracketed(number_text(value, decimals, padded=True) for value in values)
+    tree = Description(decision_tree, feature_names, class_names, digits=decimals, padded=True)
 
     def outcome(node: int) -> str:
         if not tree.classes:
-            return f"value: {numbers(tree.means(node))}"
-        text = f"class: {one_or_all([str(label) for label in tree.predictions(node)])}"
+            return f"value: {bracketed(tree.numbers(tree.means(node)))}"
+        text = f"class: {one_line(one_or_all([str(label) for label in tree.predictions(node)]))}"
         if show_weights:
-            weights = one_or_all([numbers(row) for row in tree.class_table(node, weighted=True)])
-            return f"weights: {weights} {text}"
+            table = tree.class_table(node, weighted=True)
+            return f"weights: {one_or_all([bracketed(tree.numbers(row)) for row in table])} {text}"
         return text
 
     lines = []
     indent, twig = "|" + " " * spacing, "|" + "-" * spacing
-    for node, depth, parent, condition, hidden in tree.walk(
-        None if max_depth is None else max_depth + 1
-    ):
+    deepest = None if max_depth is None else max_depth + 1
+    for node, depth, parent, condition, hidden in tree.walk(deepest):
         if condition:
-            words = tree.predicate(parent, condition, decimals, padded=True)
-            if words.startswith("> "):  # line the threshold up with the one after "<="
+            words = tree.predicate(parent, condition)
+            if condition.above is not None:  # line the threshold up with the one after "<="
                 words = "> " + words[1:]
             lines.append(f"{indent * (depth - 1)}{twig} {one_line(f'{condition.feature} {words}')}")
         if hidden:
             levels = tree.levels_below[node] + 1
             lines.append(f"{indent * depth}{twig} truncated branch of depth {levels}")
-        elif not tree.children(node):
-            lines.append(f"{indent * depth}{twig} {one_line(outcome(node))}")
+        elif tree.is_leaf(node):
+            lines.append(f"{indent * depth}{twig} {outcome(node)}")
     return "\n".join(lines) + "\n"
 
 

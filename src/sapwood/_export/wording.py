@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from itertools import count
 
 from sapwood._table import Column
 
 DAY = 86_400
 ROUND_TIMES = (DAY, 3600, 60, 1)  # in seconds
+LARGE = 1e16  # from here on, numbers are written with an exponent
 
 
 def one_line(text: str) -> str:
@@ -53,27 +53,20 @@ def counted(number: int, one: str, many: str = "") -> str:
     return f"1 {one}" if number == 1 else f"{number:,} {many or one + 's'}"
 
 
-def number_text(value: float, digits: int, padded: bool = False) -> str:
+def number_text(value: float, digits: int, padded: bool) -> str:
     """A statistic at `digits` decimals, or at as many figures if it would read as zero."""
-    rounded = round(value, digits)
-    if value and not rounded and digits:
+    if abs(value) >= LARGE:
+        return repr(value)
+    text = f"{value + 0.0:.{digits}f}"  # adding zero drops the sign of -0.0
+    if value and not text.strip("-0."):
         return f"{value:.{digits}g}"
-    return _decimal(rounded, digits if padded else 0)
-
-
-def _decimal(value: float, least_digits: int) -> str:
-    text = repr(value + 0.0)  # adding zero drops the sign of -0.0
-    whole, point, decimals = text.partition(".")
-    if not point or "e" in decimals:
-        return text
-    decimals = decimals.rstrip("0").ljust(least_digits, "0")
-    return f"{whole}.{decimals}" if decimals else whole
+    return text if padded or not digits else text.rstrip("0").rstrip(".")
 
 
 def exact_threshold(column: Column, threshold: float) -> str:
     if column.is_temporal:
         return column.text_at(threshold) + " UTC" * column.zoned
-    return _decimal(threshold, 0)
+    return repr(threshold + 0.0).removesuffix(".0")
 
 
 def short_threshold(
@@ -86,8 +79,9 @@ def short_threshold(
             if threshold - earlier < margin or column.whole_days:
                 return exact_threshold(column, earlier)
         return exact_threshold(column, threshold)
-    for more in count(digits):
-        near = round(threshold, more)
-        if near == threshold or abs(near - threshold) < margin:
-            break
-    return _decimal(near, digits if padded else 0)
+    more = digits
+    while (near := round(threshold, more)) != threshold and abs(near - threshold) >= margin:
+        more += 1
+    if padded and more == digits:
+        return number_text(near, digits, padded)
+    return exact_threshold(column, near)
