@@ -125,6 +125,13 @@ def test_warm_start_on_other_rows_keeps_levels_and_classes():
     assert len(model) == 2
 
 
+def test_warm_start_uses_a_column_that_was_empty():
+    model = RandomForestRegressor(1, bootstrap=False, warm_start=True)
+    model.fit({"late": [None, None]}, [0, 0])
+    model.set_params(n_estimators=2).fit({"late": [1, 2]}, [0, 8])
+    assert_array_equal(model.predict({"late": [1, 2]}), [0, 4])
+
+
 def test_predictions_follow_edits_of_the_list(forest, table, grid):
     X, y = table
     other = clone(forest).set_params(random_state=1).fit(X[:99], y[:99])

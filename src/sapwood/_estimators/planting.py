@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from sapwood._table import Targets, class_weights
 
 # Rows times trees that repay the start of a thread.
 _WALKS_PER_THREAD = 20_000
+# A thread notices Ctrl-C only between blocks.
+_ROWS_PER_BLOCK = 1 << 14
 
 
 class Planting(NamedTuple):
@@ -68,10 +71,11 @@ def in_row_blocks(
     function: Callable[[slice], NDArray[Any]], n_rows: int, n_trees: int, n_threads: int
 ) -> NDArray[Any]:
     """Share rows, not trees, between threads: each row's sum then has one order."""
-    blocks = even_slices(n_rows, min(n_threads, n_rows * n_trees // _WALKS_PER_THREAD))
-    if len(blocks) == 1:
-        return function(blocks[0])
-    return np.concatenate(in_threads(function, blocks, len(blocks)))
+    n_threads = min(n_threads, n_rows * n_trees // _WALKS_PER_THREAD)
+    if n_threads <= 1:
+        return function(slice(n_rows))
+    blocks = even_slices(n_rows, n_threads * ceil(n_rows / n_threads / _ROWS_PER_BLOCK))
+    return np.concatenate(in_threads(function, blocks, n_threads))
 
 
 def out_of_bag_values(fitted: Fitted, X: Any, n_threads: int = 1) -> NDArray[np.float64]:
