@@ -44,13 +44,12 @@ class Targets:
         n_rows: int,
         classify: bool,
         several_outputs: bool = True,
-        warn_on_column: bool = False,
     ) -> tuple[Targets, NDArray[Any]]:
         """The targets of y, and y as rows x outputs: int32 class numbers, or float64 values."""
         columns, flat = _read_outputs(y, n_rows)
-        if len(columns) > 1 and not several_outputs:
-            raise ValueError(f"y should be a 1d array, but it has {len(columns)} columns.")
-        if len(columns) == 1 and not flat and (warn_on_column or not several_outputs):
+        if not (flat or several_outputs):
+            if len(columns) > 1:
+                raise ValueError(f"y should be a 1d array, but it has {len(columns)} columns.")
             _warn_of_column()
         coded = np.empty((n_rows, len(columns)), np.int32 if classify else np.float64)
         classes = []
