@@ -56,7 +56,7 @@ def test_lines_show_shares_or_means():
         f"virginica {45 / 46:.0%}",
     ]
     model = sapwood.DecisionTreeRegressor().fit([[0], [1]], [[1, 2], [3, 5]])
-    assert Page(export_html(model)).lines[0]["then"] == "[2, 3.5]"
+    assert Page(export_html(model)).lines[0]["then"] == "2\n3.5"
 
 
 @pytest.mark.parametrize("name", [*AWKWARD, "</style><u>x</u>"])
@@ -79,7 +79,7 @@ def test_the_page_loads_nothing(tmp_path):
 def test_a_deep_tree_continues_in_sections_that_a_browser_can_nest():
     html = export_html(chain()[0])
     page = Page(html)
-    assert len(page.lines) == 10_001
+    assert len(page.lines) == 10_001 + html.count("continued below")
     assert page.deepest < 256
     assert re.findall('href="#(.*?)"', html) == re.findall(' id="(.*?)"', html) != []
 

@@ -1,4 +1,4 @@
-import io
+import datetime as dt
 import subprocess
 import sys
 import warnings
@@ -11,6 +11,7 @@ from matplotlib import pyplot
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from scipy import sparse
 from view_cases import AWKWARD, case, chain, iris, watermelon
 
@@ -27,14 +28,15 @@ def ax():
 def draw(ax):
     """Render the figure; a character without a font is a warning, and so an error."""
     with warnings.catch_warnings(action="error"):
-        ax.figure.savefig(io.BytesIO(), format="raw")
+        ax.figure.canvas.draw()
 
 
 def assert_tidy(ax):
-    draw(ax)
-    frames = [text.get_bbox_patch().get_window_extent() for text in ax.texts]
-    assert not any(first.overlaps(second) for first, second in combinations(frames, 2))
-    assert all(ax.bbox.contains(*corner) for frame in frames for corner in frame.corners())
+    for ax.figure.dpi in 100, 72, 85, 150:
+        draw(ax)
+        frames = [text.get_bbox_patch().get_window_extent() for text in ax.texts]
+        assert not any(first.overlaps(second) for first, second in combinations(frames, 2))
+        assert all(ax.bbox.contains(*corner) for frame in frames for corner in frame.corners())
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -107,6 +109,14 @@ def test_names_stay_text_and_find_a_font(ax, plot):
     draw(ax)
 
 
+def test_a_font_installed_after_matplotlib_listed_its_own_is_found(ax, monkeypatch):
+    bundled = [font for font in fontManager.ttflist if font.name.startswith("DejaVu")]
+    monkeypatch.setattr(fontManager, "ttflist", bundled)
+    boxes = plot_tree(watermelon()[0], ax=ax)
+    assert len(boxes[0].get_fontfamily()) == 2
+    draw(ax)
+
+
 def surface_at(ax, points):
     mesh = ax.collections[0]
     corners = mesh.get_coordinates()
@@ -141,6 +151,14 @@ def test_points_lie_on_regions_of_their_own_colour_on_axes_of_levels_and_dates(a
     assert np.array_equal(dots.get_facecolors()[:, :3], legend[y[:27]])
     assert [text.get_text() for text in ax.get_xticklabels()] == ["clay", "loam", "sand"]
     assert "2024" in ax.yaxis.get_offset_text().get_text()
+
+
+def test_axes_of_durations_and_times_have_round_ticks(ax):
+    X = {"wait": pd.to_timedelta([1, 40, 90], "h"), "at": [dt.time(hour) for hour in (1, 9, 23)]}
+    plot_regions(sapwood.DecisionTreeRegressor().fit(X, [1, 2, 3]), X, ax=ax)
+    draw(ax)
+    assert "2 days" in {text.get_text() for text in ax.get_xticklabels()}
+    assert "12:00:00" in {text.get_text() for text in ax.get_yticklabels()}
 
 
 @pytest.mark.parametrize("features", [(0, 0), (0, 9), ("petal", 1), (0, 1, 2)])

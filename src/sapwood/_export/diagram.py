@@ -23,13 +23,16 @@ USUAL_FONT, LARGEST_FONT = 9.0, 14.0
 LEAST_READABLE_PIXELS = 7
 USUAL_FIGURE = 72.0 * np.array([16, 12])
 LARGEST_FIGURE = 72.0 * np.array([120, 40])  # for a depth that the caller insists on
+ALWAYS_WHOLE = 31  # nodes
 MAX_BRANCHES = (64, 16, 8, 4)  # tried in turn when the depth is ours to choose
 LINE_WIDTH, MAX_LINES = 30, 4
 
 # In units of the font size.
-PADDING, GAP_BESIDE, GAP_BELOW = 0.5, 0.9, 3.2
+PADDING, GAP_BESIDE, GAP_BELOW = 0.5, 0.6, 3.2
 ANSWER_SIZE, LINE_SPACING = 0.9, 1.25
+
 MAX_STRETCH = 1.35
+HINTING = 1.12  # text may come out this much wider when it is saved at another resolution
 
 
 class Box(NamedTuple):
@@ -76,8 +79,8 @@ def plot_tree(
     Parameters
     ----------
     decision_tree : a fitted tree, or one of a forest's `estimators_`.
-    max_depth : the depth of the deepest node to draw, with the root at 0. By default, as much of
-        the top as stays readable in the axes.
+    max_depth : the depth of the deepest node to draw, with the root at 0. By default, a small
+        tree whole, and of a large one as much of the top as stays readable in the axes.
     ax : the axes to clear and draw on; by default the current ones. If no figure is open, one is
         made to fit the tree.
     fontsize : the largest font size to use. It shrinks where boxes would otherwise overlap.
@@ -110,7 +113,7 @@ def plot_tree(
         font = fontsize or LARGEST_FONT
         readable = min(font, LEAST_READABLE_PIXELS * 72 / max(figure.dpi, 100))
 
-    if max_depth is None:
+    if max_depth is None and cards.tree.tree.node_count > ALWAYS_WHOLE:
         plan = _readable_top(ax, cards, room, readable)
     else:
         plan = _arrange(ax, _boxes(cards, max_depth, None), USUAL_FONT)
@@ -140,7 +143,7 @@ def _readable_top(ax: Axes, cards: Cards, room: NDArray[np.float64], font: float
     return plan
 
 
-def _boxes(cards: Cards, max_depth: int, max_branches: int | None) -> list[Box]:
+def _boxes(cards: Cards, max_depth: int | None, max_branches: int | None) -> list[Box]:
     boxes: list[Box] = []
     places = {-1: -1}
     for step in cards.tree.walk(max_depth, max_branches):
@@ -165,7 +168,7 @@ def _arrange(ax: Axes, boxes: list[Box], font: float) -> Arrangement:
     style = literal_text(box.text + box.answer for box in boxes)
     sizes = _measure(ax, [box.text for box in boxes], font, style) + 2 * PADDING * font
     answers = _measure(ax, [box.answer for box in boxes], ANSWER_SIZE * font, style)
-    widths = np.maximum(sizes[:, 0], answers[:, 0]) + GAP_BESIDE * font
+    widths = np.maximum(sizes[:, 0], answers[:, 0]) * HINTING + GAP_BESIDE * font
     centers = tidy_centers([box.parent for box in boxes], widths.tolist())
     centers -= np.min(centers - widths / 2)
 

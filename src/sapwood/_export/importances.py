@@ -44,7 +44,7 @@ def plot_importances(
     bars = ax.barh(range(len(order)), importances[order], height=0.7, color=scale_color(0.9))
     ax.bar_label(bars, fmt="%.3f", padding=4, fontsize="small")
     ax.set_yticks(range(len(order)), labels, **literal_text(labels))
-    ax.set(xlim=(0, 1.12 * (importances.max() or 1)), ylim=(len(order) - 0.4, -0.6))
+    ax.set(xlim=(0, 1.16 * (importances.max() or 1)), ylim=(len(order) - 0.4, -0.6))
     cut = f" (top {len(order)} of {len(names):,} features)" if len(order) < len(names) else ""
     ax.set_xlabel(f"share of the fall in impurity{cut}")
     ax.tick_params(axis="y", length=0)

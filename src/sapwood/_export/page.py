@@ -8,7 +8,7 @@ from sapwood._estimators import Estimator
 from sapwood._export.arguments import Destination, Names, check_count, deliver
 from sapwood._export.colors import LEGEND_CLASSES, class_color, scale_color
 from sapwood._export.description import Description, Step
-from sapwood._export.wording import counted, one_or_all, with_signs
+from sapwood._export.wording import counted, with_signs
 
 SECTION_DEPTH = 100  # browsers flatten what is nested a few hundred deep
 OPEN_NODES = 40
@@ -27,7 +27,7 @@ STYLE = """<style>
 .sapwood section+section{margin-top:2em}
 .sapwood details>:not(summary){margin-left:.9em;border-left:1px solid #8885}
 .sapwood summary,.sapwood .row{display:flex;align-items:center;gap:.9em;padding:.2em .4em;
-min-width:30em;font-variant-numeric:tabular-nums}
+min-width:40em;font-variant-numeric:tabular-nums}
 .sapwood summary{cursor:pointer;list-style:none}
 .sapwood summary::-webkit-details-marker{display:none}
 .sapwood summary:hover,.sapwood .row:hover{background:#8882}
@@ -39,7 +39,7 @@ text-align:center;opacity:.55}
 .sapwood .if b{font-weight:600}
 .sapwood .bars{flex:none;width:8em;display:grid;gap:2px}
 .sapwood .bars span{display:flex;height:.75em;border-radius:3px;overflow:hidden;background:#8882}
-.sapwood .then{flex:none;width:10em;white-space:pre-wrap;overflow-wrap:anywhere}
+.sapwood .then{flex:none;width:12em;white-space:pre-wrap;overflow-wrap:anywhere}
 .sapwood .row .then{font-weight:600}
 .sapwood .then small{font-weight:400}
 .sapwood .rows{flex:none;width:7em;text-align:right}
@@ -102,7 +102,7 @@ def _fragment(
     tree: Description, title: str, max_depth: int | None, max_branches: int | None
 ) -> str:
     open_depth = tree.depth_within(OPEN_NODES)
-    sections: list[list[str]] = [[]]
+    sections = [["<section>"]]
     unclosed: list[list[str]] = []  # for each ancestor, the section that its children go in
     for step in tree.walk(max_depth, max_branches):
         while len(unclosed) > step.depth:
@@ -114,17 +114,17 @@ def _fragment(
             continue
         is_open = step.depth < open_depth
         if step.depth and step.depth % SECTION_DEPTH == 0:
-            section.append(f'<div class="row"><a href="#node-{node}">continued below</a></div>')
-            section = []
+            link = f'<div class="row"><a href="#node-{node}">continued below</a></div>'
+            section.append(f"<details><summary>{cells}</summary>{link}</details>")
+            section, is_open = [f'<section id="node-{node}">'], True
             sections.append(section)
-            cells = f'<span id="node-{node}" style="margin-right:-.9em"></span>{cells}'
         section.append(f"<details{' open' * is_open}><summary>{cells}</summary>")
         if step.hidden:
             section.append(f'<div class="row"><small>{tree.omitted(step)}</small></div>')
         unclosed.append(section)
     for section in unclosed:
         section.append("</details>")
-    body = "".join("<section>\n" + "\n".join(section) + "\n</section>" for section in sections)
+    body = "".join("\n".join(section) + "\n</section>" for section in sections)
     return f'<div class="sapwood">{STYLE}\n{_header(tree, title)}\n{body}</div>'
 
 
@@ -167,10 +167,11 @@ def _cells(tree: Description, step: Step) -> str:
         # The least mean keeps a sliver, and the palest colours would not show on the track.
         bars = [_bar(0.04 + 0.96 * at, scale_color(0.4 + 0.6 * at)) for at in tree.positions(node)]
         outcomes = tree.numbers(tree.means(node))
+    outcome = "\n".join(outcomes)
     return (
         f'<span class="if">{condition}</span>'
         f'<span class="bars"><span>{"</span><span>".join(bars)}</span></span>'
-        f'<span class="then">{one_or_all(outcomes)}</span>'
+        f'<span class="then">{outcome}</span>'
         f'<small class="rows">{counted(tree.rows(node), "row")}</small>'
     )
 

@@ -14,7 +14,7 @@ from sapwood._export import arguments
 from sapwood._export.arguments import Names
 from sapwood._export.canvas import axes_to_draw_on, literal_text
 from sapwood._export.colors import INK, LEGEND_CLASSES, LINE, class_color
-from sapwood._export.wording import DAY, one_line
+from sapwood._export.wording import DAY, ROUND_TIMES, one_line
 from sapwood._table import Column, ColumnKind
 
 if TYPE_CHECKING:
@@ -81,9 +81,9 @@ def plot_regions(
         _draw_classes(ax, grid, surface, places, truth, classes[output])
     else:
         _draw_means(ax, grid, surface, places, truth)
+    ax.set(xlim=grid[0][[0, -1]], ylim=grid[1][[0, -1]])
     for axis, column, feature in zip((ax.xaxis, ax.yaxis), columns, pair, strict=True):
         _label_axis(axis, column, one_line(names[feature]))
-    ax.set(xlim=grid[0][[0, -1]], ylim=grid[1][[0, -1]])
     ax.spines[:].set_color(LINE)
     if len(names) > 2:
         ax.set_title("other features at typical values", loc="right", fontsize="small")
@@ -137,14 +137,12 @@ def _typical_row(fitted: Fitted, coded: Any) -> Floats:
 def _edges(fitted: Fitted, feature: int, values: Floats) -> Floats:
     """The borders of the cells along one axis: the model's own thresholds, if they are few."""
     if levels := _levels(fitted.schema.columns[feature]):
-        return np.arange(len(levels) + 1) - 0.5
+        return np.linspace(-0.5, len(levels) - 0.5, len(levels) + 1)
     padding = 0.05 * (np.ptp(values) or max(abs(values[0]), 1))
     low, high = values.min() - padding, values.max() + padding
     cuts = np.concatenate([tree.threshold[tree.feature == feature] for tree in fitted.trees])
     edges: Floats = np.unique([low, *cuts[(low < cuts) & (cuts < high)], high])
-    if len(edges) > MAX_CELLS:
-        edges = np.linspace(low, high, MAX_CELLS, dtype=np.float64)
-    return edges
+    return edges if len(edges) <= MAX_CELLS else np.linspace(low, high, MAX_CELLS)
 
 
 def _surface(
@@ -233,7 +231,11 @@ def _label_axis(axis: Axis, column: Column, name: str) -> None:
         is_crowded = axis is axis.axes.xaxis and sum(map(len, texts)) > 50
         axis.set_ticks(ticks, texts, rotation=90 * is_crowded, **literal_text(texts))
     elif column.kind == ColumnKind.DURATION:
-        axis.set_major_locator(ticker.MaxNLocator(4))
+        third = float(np.ptp(axis.get_view_interval())) / 3
+        unit = next(
+            (unit for unit in ROUND_TIMES if unit <= third), 10 ** np.floor(np.log10(third))
+        )
+        axis.set_major_locator(ticker.MultipleLocator(third // unit * unit))
         axis.set_major_formatter(lambda seconds, _: column.text_at(seconds))
     elif column.is_temporal:
         locator = dates.AutoDateLocator(maxticks=8)

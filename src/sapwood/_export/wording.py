@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 
-from sapwood._table import Column
+from sapwood._table import Column, ColumnKind
 
 DAY = 86_400
 ROUND_TIMES = (DAY, 3600, 60, 1)  # in seconds
@@ -64,9 +64,12 @@ def number_text(value: float, digits: int, padded: bool) -> str:
 
 
 def exact_threshold(column: Column, threshold: float) -> str:
-    if column.is_temporal:
-        return column.text_at(threshold) + " UTC" * column.zoned
-    return repr(threshold + 0.0).removesuffix(".0")
+    if not column.is_temporal:
+        return repr(threshold + 0.0).removesuffix(".0")
+    text = column.text_at(threshold)
+    if column.kind == ColumnKind.DATETIME and ":" not in text and not column.whole_days:
+        text += " 00:00:00"  # or it would seem to take in that whole day
+    return text + " UTC" * column.zoned
 
 
 def short_threshold(
