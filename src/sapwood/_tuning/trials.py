@@ -1,0 +1,141 @@
+"""Scoring every cell of a grid on every fold, or on a forest's out-of-bag rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood._estimators import Estimator, Fitted, Forest, out_of_bag_values
+from sapwood._parallel import (
+    checkpoint,
+    even_slices,
+    executor_in_use,
+    in_threads,
+    on_executor,
+    thread_count,
+)
+from sapwood._table import take_rows
+from sapwood._tuning.families import Family, Grown, Nursery, Task, threads_for, with_threads
+from sapwood._tuning.samples import Sample
+from sapwood._tuning.scoring import Scorer, apply_scorer
+from sapwood._tuning.splitting import Rows
+
+
+class Outcome(NamedTuple):
+    """How one cell did on one fold."""
+
+    cell: int
+    fold: int
+    fit_time: float
+    score_time: float
+    scores: dict[str, float]  # "test_" or "train_" and a score's name; without any that failed
+    errors: list[Exception]
+
+
+class Trials(NamedTuple):
+    """What a search tries its cells on, and how it scores them."""
+
+    sample: Sample
+    folds: list[tuple[Rows, Rows]] | None  # None for out-of-bag rows
+    scorers: dict[str, Scorer]
+    score_training_rows: bool
+    stop_at_error: bool
+    n_jobs: int | None
+    advance: Callable[[int], object]
+
+    def run(self, families: list[Family]) -> list[Outcome]:
+        trains = [None] if self.folds is None else [train for train, _ in self.folds]
+        tasks = [Task(k, train, family) for k, train in enumerate(trains) for family in families]
+        if isinstance(families[0].first, Forest):
+            # One forest at a time, whose own trees go to the threads or the executor.
+            return self._run_in_turn(tasks)
+        if executor_in_use():
+            grown = on_executor(Nursery(self.sample, None).grow_all, tasks, lambda _: None)
+            return [
+                outcome for pair in zip(tasks, grown, strict=True) for outcome in self._try(*pair)
+            ]
+        batches = [tasks[part] for part in even_slices(len(tasks), thread_count(self.n_jobs))]
+        of_batches = in_threads(self._run_in_turn, batches, len(batches))
+        return [outcome for of_batch in of_batches for outcome in of_batch]
+
+    def _run_in_turn(self, tasks: Sequence[Task]) -> list[Outcome]:
+        nursery = Nursery(self.sample, self.n_jobs)
+        return [outcome for task in tasks for outcome in self._try(task, nursery.grow(task))]
+
+    def _try(self, task: Task, grown: Grown | ValueError) -> Iterator[Outcome]:
+        members = task.family.members
+        if isinstance(grown, ValueError):
+            if self.stop_at_error:
+                raise grown
+            self.advance(len(members))
+            yield from (Outcome(cell, task.fold, 0.0, 0.0, {}, [grown]) for cell in members)
+            return
+
+        test = None if self.folds is None else self.sample.take(self.folds[task.fold][1])
+        train = self.sample.take(task.train) if self.score_training_rows else None
+        n_threads = threads_for(task.family.first, self.n_jobs)
+        start = perf_counter()
+        for cell, fitted in grown.cut(task.family, n_threads):
+            checkpoint()
+            model = complete(with_threads(members[cell], self.n_jobs), fitted, grown.training)
+            ready = perf_counter()
+            errors: list[Exception] = []
+            if test is None:
+                scores = self._score_out_of_bag(model, grown.training, n_threads, errors)
+            else:
+                scores = self._score("test", model, test, errors)
+            times = grown.seconds / len(members) + ready - start, perf_counter() - ready
+            if train is not None:
+                scores |= self._score("train", model, train, errors)
+            self.advance(1)
+            yield Outcome(cell, task.fold, *times, scores, errors)
+            start = perf_counter()
+
+    def _score(
+        self, part: str, model: Estimator, sample: Sample, errors: list[Exception]
+    ) -> dict[str, float]:
+        scores: dict[str, float] = {}
+        for name, scorer in self.scorers.items():
+            try:
+                scores |= apply_scorer(scorer, name, model, sample)
+            except Exception as error:
+                if self.stop_at_error:
+                    raise
+                errors.append(error.with_traceback(None))  # whose frames would keep the model
+        return {f"{part}_{name}": score for name, score in scores.items()}
+
+    def _score_out_of_bag(
+        self, model: Estimator, training: Any, n_threads: int, errors: list[Exception]
+    ) -> dict[str, float]:
+        """Score a copy of the forest that predicts each row by the trees that left it out."""
+        values = out_of_bag_values(model._fitted, training.X, n_threads)
+        rows = np.flatnonzero(~np.isnan(values[:, 0]))
+        sample, fitted = self.sample.take(rows), model._fitted._replace()
+        vars(fitted)["predictor"] = _Recalled(take_rows(training.X, rows), values[rows])
+        return self._score("test", model._twin(n_jobs=None)._adopt(fitted), sample, errors)
+
+
+def complete(model: Estimator, fitted: Fitted, training: Any) -> Estimator:
+    """Finish a fit as `fit` does, given its trees."""
+    if isinstance(model, Forest) and model.oob_score:
+        fitted = fitted._replace(out_of_bag=model._out_of_bag(fitted, training))
+    return model._adopt(fitted)
+
+
+class _Recalled(NamedTuple):
+    """Takes the place of a Predictor, with out-of-bag values for just these coded rows."""
+
+    X: Any
+    values: NDArray[np.float64]
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        cells = (
+            each if isinstance(each, np.ndarray) else each.tocsr().data for each in (X, self.X)
+        )
+        if X.shape != self.X.shape or not np.array_equal(*cells, equal_nan=True):
+            raise ValueError("With cv='oob', a scorer must predict just the X that it is given.")
+        return self.values.copy()
