@@ -100,13 +100,16 @@ def cross_validate(task: Task, data: Data) -> Job:
     take = getattr(data.X, "iloc", data.X)
     folds = sklearn.model_selection.KFold(5, shuffle=True, random_state=0)
 
-    def scores() -> list[float]:
-        return [
-            task.score(task.model().fit(take[train], data.y[train]), take[test], data.y[test])
-            for train, test in folds.split(data.y)
-        ]
+    def score(seed: int, train: Any, test: Any) -> float:
+        model = task.model()
+        if is_forest(task.estimator):  # so that the folds' spread includes the forest's own luck
+            model.set_params(random_state=seed)
+        return task.score(model.fit(take[train], data.y[train]), take[test], data.y[test])
 
-    return scores, lambda folds: {"score": np.mean(folds), "folds": folds}
+    def scores() -> list[float]:
+        return [score(seed, *fold) for seed, fold in enumerate(folds.split(data.y))]
+
+    return scores, lambda found: {"score": np.mean(found), "folds": found}
 
 
 def grid_search(task: Task, data: Data) -> Job:

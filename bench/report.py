@@ -95,7 +95,13 @@ def rows(result: Result) -> Iterator[list[str]]:
 
 
 def title(result: Result) -> str:
-    return result["title"] + (f" ({result['trees']} trees)" if result["trees"] else "")
+    trees, rows = result["trees"], result["settings"]["rows"]
+    remarks = [
+        trees and f"{trees} trees",
+        rows and f"{rows:,} rows at most",
+        result["settings"]["cpu_time"] and "CPU time",
+    ]
+    return ", ".join(filter(None, [result["title"], *remarks]))
 
 
 def as_text(name: str, result: Result) -> str:
