@@ -74,7 +74,8 @@ class WeakestLinks(NamedTuple):
         return np.append(0, np.cumsum(amounts[self.splits]))[np.where(alphas > 0, n_pruned, 0)]
 
     def n_leaves(self, alphas: NDArray[np.float64]) -> NDArray[np.intp]:
-        return np.subtract(self.tree.n_leaves, self.pruned_total(_added_leaves(self.tree), alphas))
+        lost: NDArray[np.intp] = self.pruned_total(_added_leaves(self.tree), alphas)
+        return self.tree.n_leaves - lost
 
 
 def prune_to_least_error(tree: Tree, saved: NDArray[np.float64]) -> Tree:

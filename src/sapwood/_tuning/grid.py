@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 
 def list_cells(param_grid: Any) -> list[dict[str, Any]]:
@@ -38,23 +37,43 @@ def _is_list(values: Any) -> bool:
     return isinstance(values, Sequence) and not isinstance(values, str | bytes) and len(values) > 0
 
 
+class Outcome(NamedTuple):
+    """How one cell did on one fold."""
+
+    cell: int
+    fold: int
+    fit_time: float
+    score_time: float
+    scores: dict[str, dict[str, float]]  # by "test" or "train", then by name; none that failed
+    errors: list[Exception]
+
+
 def tabulate(
-    cells: list[dict[str, Any]], measures: Mapping[str, NDArray[np.float64]]
+    cells: list[dict[str, Any]], outcomes: list[Outcome], score_names: list[str], failed: float
 ) -> dict[str, Any]:
-    """The columns of `cv_results_`, from a cells x folds array for each time and score."""
+    """The columns of `cv_results_`, from an outcome for each cell and fold."""
+    outcomes = sorted(outcomes, key=lambda outcome: (outcome.cell, outcome.fold))
     table: dict[str, Any] = {}
+
+    def summarise(name: str, values: list[float], each_fold: bool = False) -> None:
+        by_cell = np.reshape(values, (len(cells), -1))
+        if each_fold:
+            table.update({f"split{fold}_{name}": column for fold, column in enumerate(by_cell.T)})
+        table[f"mean_{name}"], table[f"std_{name}"] = by_cell.mean(axis=1), by_cell.std(axis=1)
+
+    summarise("fit_time", [outcome.fit_time for outcome in outcomes])
+    summarise("score_time", [outcome.score_time for outcome in outcomes])
     for name in dict.fromkeys(name for cell in cells for name in cell):
         table[f"param_{name}"] = _parameter_column(cells, name)
     table["params"] = cells
-    for name, values in measures.items():
-        if name.startswith(("test_", "train_")):
-            table |= {f"split{fold}_{name}": column for fold, column in enumerate(values.T)}
-        table[f"mean_{name}"] = values.mean(axis=1)
-        table[f"std_{name}"] = values.std(axis=1)
-        if name.startswith("test_"):
+    for name, part in product(score_names, outcomes[0].scores):
+        scores = [outcome.scores[part].get(name, failed) for outcome in outcomes]
+        summarise(f"{part}_{name}", scores, each_fold=True)
+        if part == "test":
             # Equal scores share the better rank, and NaN sorts last.
-            losses = -table[f"mean_{name}"]
-            table[f"rank_{name}"] = np.searchsorted(np.sort(losses), losses).astype(np.int32) + 1
+            losses = -table[f"mean_test_{name}"]
+            ranks = np.searchsorted(np.sort(losses), losses) + 1
+            table[f"rank_test_{name}"] = ranks.astype(np.int32)
     return table
 
 

@@ -18,7 +18,8 @@ SOLE = "score"
 def make_scorers(scoring: Any, estimator: Estimator) -> Scorer | dict[str, Scorer]:
     """One scorer, or several by name."""
     if not isinstance(scoring, Mapping | list | tuple | set):
-        return _make_scorer(scoring, estimator)
+        scorer: Scorer = _make_scorer(scoring, estimator)
+        return scorer
     if not scoring or not all(isinstance(name, str) for name in scoring):
         raise ValueError(
             "For several scores, scoring must be a list of names or a dict from names to "
@@ -28,7 +29,7 @@ def make_scorers(scoring: Any, estimator: Estimator) -> Scorer | dict[str, Score
     return {name: _make_scorer(each, estimator) for name, each in named.items()}
 
 
-def _make_scorer(scoring: Any, estimator: Estimator) -> Scorer:
+def _make_scorer(scoring: Any, estimator: Estimator) -> Any:
     if callable(scoring):
         try:
             signature(scoring).bind("estimator", "X", "y")
@@ -37,7 +38,7 @@ def _make_scorer(scoring: Any, estimator: Estimator) -> Scorer:
                 f"scoring is called with (estimator, X, y), which {scoring!r} does not take. "
                 "Wrap a metric(y, predicted) in scikit-learn's make_scorer."
             ) from None
-        return scoring  # type: ignore[no-any-return]
+        return scoring
     if not (scoring is None or isinstance(scoring, str)):
         raise ValueError(f"scoring must be None, a name or a function, not {scoring!r}.")
     own = "accuracy" if isinstance(estimator, Classifier) else "r2"
@@ -50,7 +51,7 @@ def _make_scorer(scoring: Any, estimator: Estimator) -> Scorer:
             f"scoring={scoring!r} needs scikit-learn. Install it, or pass {own!r} or a "
             "function(estimator, X, y)."
         ) from None
-    return get_scorer(scoring)  # type: ignore[no-any-return]
+    return get_scorer(scoring)
 
 
 def _own_score(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -58,11 +59,11 @@ def _own_score(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) 
 
 
 def apply_scorer(scorer: Scorer, name: str, model: Estimator, sample: Sample) -> dict[str, float]:
-    """The score under `name`, or the several that a scorer may return in a dict."""
+    """The score under `name`, or the several that a sole scorer may return in a dict."""
     weighted = sample.weights is not None and _takes_weights(scorer)
     extra = {"sample_weight": sample.weights} if weighted else {}
     found = scorer(model, sample.X, sample.y, **extra)
-    scores = found if isinstance(found, Mapping) else {name: found}
+    scores = found if name == SOLE and isinstance(found, Mapping) else {name: found}
     return {name: float(score) for name, score in scores.items()}
 
 

@@ -16,11 +16,11 @@ from sapwood._estimators import ESTIMATORS, Classifier, Estimator, Parameterized
 from sapwood._estimators.parameters import PARAMETERS, check_parameters
 from sapwood._parallel import progress
 from sapwood._tuning.families import Family, find_families, with_threads
-from sapwood._tuning.grid import list_cells, tabulate
+from sapwood._tuning.grid import Outcome, list_cells, tabulate
 from sapwood._tuning.samples import Sample
 from sapwood._tuning.scoring import SOLE, Scorer, apply_scorer, make_scorers
 from sapwood._tuning.splitting import Rows, make_folds
-from sapwood._tuning.trials import Outcome, Trials, complete
+from sapwood._tuning.trials import Trials, complete
 
 
 def _best_attribute(name: str) -> Any:
@@ -174,29 +174,21 @@ class GridSearchCV(Parameterized):
     ) -> dict[str, Any]:
         """The attributes that say how each cell did, and which did best."""
         errors = [outcome.errors[0] for outcome in outcomes if outcome.errors]
-        columns = dict.fromkeys(column for outcome in outcomes for column in outcome.scores)
-        if not any(column.startswith("test_") for column in columns):
-            raise ValueError(f"Every fit or scorer of the search failed: {errors[0]}") from errors[
-                0
-            ]
+        scored = dict.fromkeys(name for outcome in outcomes for name in outcome.scores["test"])
+        if errors and not scored:
+            errors[0].add_note("Every fit of the search, or its scorer, failed. This is the first.")
+            raise errors[0]
         scorers = self.scorer_
-        names = [column.removeprefix("test_") for column in columns if column.startswith("test_")]
-        names = list(scorers) if isinstance(scorers, dict) else names
-        parts = ["test", "train"] if self.return_train_score else ["test"]
-        wanted = ["fit_time", "score_time", *(f"{part}_{name}" for name in names for part in parts)]
-        failed = np.nan if self.error_score == "raise" else float(self.error_score)
-        measures = {column: np.full((len(cells), n_splits), failed) for column in wanted}
-        for outcome in outcomes:
-            times = {"fit_time": outcome.fit_time, "score_time": outcome.score_time}
-            for column, value in (times | outcome.scores).items():
-                measures[column][outcome.cell, outcome.fold] = value
-
-        results = tabulate(cells, measures)
+        names = list(scorers if isinstance(scorers, dict) else scored)
         several = isinstance(scorers, dict) or names != [SOLE]
+        failed = np.nan if self.error_score == "raise" else float(self.error_score)
+        results = tabulate(cells, outcomes, names, failed)
+
         found = {"cv_results_": results, "n_splits_": n_splits, "multimetric_": several}
+        deciding = self._deciding_score(names) if several else SOLE
         if callable(self.refit):
             found |= _chosen(self.refit(results), cells)
-        elif deciding := self._deciding_score(names) if several else SOLE:
+        elif deciding:
             means = results[f"mean_test_{deciding}"]
             if np.isnan(means).all():
                 cause = errors[0] if errors else "Are there enough test rows in each fold?"
@@ -255,8 +247,8 @@ class GridSearchCV(Parameterized):
         name = self.refit if self.multimetric_ else SOLE
         if not isinstance(name, str):
             raise ValueError("With several scores, score needs refit to name the one to use.")
-        scorer = scorers.get(name) or scorers[SOLE]
-        return apply_scorer(scorer, name, best, Sample.of(X, y, sample_weight))[name]
+        key = name if name in scorers else SOLE
+        return apply_scorer(scorers[key], key, best, Sample.of(X, y, sample_weight))[name]
 
     predict_proba = _best_classifier_method("predict_proba")
     predict_log_proba = _best_classifier_method("predict_log_proba")

@@ -20,20 +20,10 @@ from sapwood._parallel import (
 )
 from sapwood._table import take_rows
 from sapwood._tuning.families import Family, Grown, Nursery, Task, threads_for, with_threads
+from sapwood._tuning.grid import Outcome
 from sapwood._tuning.samples import Sample
 from sapwood._tuning.scoring import Scorer, apply_scorer
 from sapwood._tuning.splitting import Rows
-
-
-class Outcome(NamedTuple):
-    """How one cell did on one fold."""
-
-    cell: int
-    fold: int
-    fit_time: float
-    score_time: float
-    scores: dict[str, float]  # "test_" or "train_" and a score's name; without any that failed
-    errors: list[Exception]
 
 
 class Trials(NamedTuple):
@@ -72,7 +62,9 @@ class Trials(NamedTuple):
             if self.stop_at_error:
                 raise grown
             self.advance(len(members))
-            yield from (Outcome(cell, task.fold, 0.0, 0.0, {}, [grown]) for cell in members)
+            parts = ["test", "train"] if self.score_training_rows else ["test"]
+            for cell in members:
+                yield Outcome(cell, task.fold, 0.0, 0.0, {part: {} for part in parts}, [grown])
             return
 
         test = None if self.folds is None else self.sample.take(self.folds[task.fold][1])
@@ -85,19 +77,17 @@ class Trials(NamedTuple):
             ready = perf_counter()
             errors: list[Exception] = []
             if test is None:
-                scores = self._score_out_of_bag(model, grown.training, n_threads, errors)
+                scores = {"test": self._score_out_of_bag(model, grown.training, n_threads, errors)}
             else:
-                scores = self._score("test", model, test, errors)
+                scores = {"test": self._score(model, test, errors)}
             times = grown.seconds / len(members) + ready - start, perf_counter() - ready
             if train is not None:
-                scores |= self._score("train", model, train, errors)
+                scores["train"] = self._score(model, train, errors)
             self.advance(1)
             yield Outcome(cell, task.fold, *times, scores, errors)
             start = perf_counter()
 
-    def _score(
-        self, part: str, model: Estimator, sample: Sample, errors: list[Exception]
-    ) -> dict[str, float]:
+    def _score(self, model: Estimator, sample: Sample, errors: list[Exception]) -> dict[str, float]:
         scores: dict[str, float] = {}
         for name, scorer in self.scorers.items():
             try:
@@ -106,7 +96,7 @@ class Trials(NamedTuple):
                 if self.stop_at_error:
                     raise
                 errors.append(error.with_traceback(None))  # whose frames would keep the model
-        return {f"{part}_{name}": score for name, score in scores.items()}
+        return scores
 
     def _score_out_of_bag(
         self, model: Estimator, training: Any, n_threads: int, errors: list[Exception]
@@ -116,7 +106,7 @@ class Trials(NamedTuple):
         rows = np.flatnonzero(~np.isnan(values[:, 0]))
         sample, fitted = self.sample.take(rows), model._fitted._replace()
         vars(fitted)["predictor"] = _Recalled(take_rows(training.X, rows), values[rows])
-        return self._score("test", model._twin(n_jobs=None)._adopt(fitted), sample, errors)
+        return self._score(model._twin(n_jobs=None)._adopt(fitted), sample, errors)
 
 
 def complete(model: Estimator, fitted: Fitted, training: Any) -> Estimator:
@@ -133,9 +123,7 @@ class _Recalled(NamedTuple):
     values: NDArray[np.float64]
 
     def predict(self, X: Any) -> NDArray[np.float64]:
-        cells = (
-            each if isinstance(each, np.ndarray) else each.tocsr().data for each in (X, self.X)
-        )
-        if X.shape != self.X.shape or not np.array_equal(*cells, equal_nan=True):
+        asked, known = (a if isinstance(a, np.ndarray) else a.tocsr().data for a in (X, self.X))
+        if X.shape != self.X.shape or not np.array_equal(asked, known, equal_nan=True):
             raise ValueError("With cv='oob', a scorer must predict just the X that it is given.")
         return self.values.copy()
