@@ -58,6 +58,7 @@ def from_content(content: Content) -> Fitted:
         targets.class_counts,
         schema.n_levels,
     )
+    _check_times(content["trees"], schema)
     seeds = widened(content, "seeds", "u8", len(trees)).tolist()
     max_features = whole_number(content["max_features"], "max_features", 1, schema.n_features)
     sampling = out_of_bag = None
@@ -70,6 +71,12 @@ def from_content(content: Content) -> Fitted:
                 values.reshape(-1, width).copy(), float(content["out_of_bag"]["score"])
             )
     return Fitted(schema, targets, tuple(trees), tuple(seeds), max_features, sampling, out_of_bag)
+
+
+def _check_times(trees: Content, schema: Schema) -> None:
+    if temporal := [at for at, column in enumerate(schema.columns) if column.is_temporal]:
+        seconds = widened(trees, "threshold", "f8")[np.isin(trees["feature"], temporal)]
+        require(((abs(seconds) <= 2.0**64) | (seconds == np.inf)).all(), "a time is out of range")
 
 
 def _sampling(content: Content) -> Sampling:

@@ -53,7 +53,7 @@ def checking() -> Iterator[None]:
     """Report whatever malformed content provokes as damage to the model."""
     try:
         yield
-    except (UnreadableModelError, OSError, MemoryError):
+    except (UnreadableModelError, OSError, MemoryError, ImportError):
         raise
     except Exception as error:
         fault = f"it lacks {error}" if isinstance(error, KeyError) else error

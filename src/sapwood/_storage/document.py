@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood._estimators import ESTIMATORS, Estimator
+from sapwood._estimators import ESTIMATORS, Classifier, Estimator, Fitted, Forest
 from sapwood._estimators.content import from_content, to_content
+from sapwood._estimators.parameters import check_parameters
 from sapwood._model.packing import require
 from sapwood._storage.archive import ARRAY_TYPE
 from sapwood._storage.tags import TAGS
@@ -32,6 +33,17 @@ def _is_result(cls: type, name: str) -> bool:
     return name.endswith("_") and not name.startswith("_") and not hasattr(cls, name)
 
 
+def _suits(fitted: Fitted, model: Estimator) -> bool:
+    classifies = isinstance(model, Classifier) == bool(fitted.targets.classes)
+    return classifies and (isinstance(model, Forest) or len(fitted.trees) == 1)
+
+
+def _check_live_parameters(model: Estimator) -> None:
+    """Check those that predictions, views and pruning read. The next fit checks the rest."""
+    live = {name: getattr(model, name, None) for name in ("criterion", "ccp_alpha", "n_jobs")}
+    check_parameters(live, model._parameters)
+
+
 class Encoder:
     """Turns values into JSON's types, and gathers their `arrays` by member name."""
 
@@ -41,7 +53,8 @@ class Encoder:
     def model(self, model: Any) -> dict[str, Any]:
         cls = type(model)
         results = {name: value for name, value in vars(model).items() if _is_result(cls, name)}
-        fitted = isinstance(model, Estimator) and model._is_fitted
+        if fitted := isinstance(model, Estimator) and model._is_fitted:
+            _check_live_parameters(model)
         return {
             "class": cls.__name__,
             "parameters": self._value(model.get_params(deep=False)),
@@ -99,9 +112,12 @@ class Decoder:
         cls = CLASSES[entry["class"]]
         model = cls(**self._value(entry["parameters"]))
         if entry["fitted"] is not None:
-            model._adopt(from_content(self._value(entry["fitted"])))
+            fitted = from_content(self._value(entry["fitted"]))
+            require(_suits(fitted, model), "what was fitted does not suit its class")
+            _check_live_parameters(model._adopt(fitted))
         for name, result in self._value(entry["results"]).items():
             require(_is_result(cls, name), "it sets an attribute that is not a result")
+            require(name != "best_estimator_" or result._is_fitted, "the best model is not fitted")
             setattr(model, name, result)
         return model
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
+from sapwood._estimators import not_fitted
 from sapwood._model.packing import (
     FORMAT_VERSION,
     UnreadableModelError,
@@ -44,7 +45,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
             f"model must be one of sapwood's own estimators, not a {type(model).__name__}. "
             "Keep pipelines, subclasses and other objects with pickle."
         )
-    model.n_features_in_  # noqa: B018  (an unfitted model raises NotFittedError)
+    if not model.__sklearn_is_fitted__():
+        raise not_fitted(model)
     encoder = Encoder()
     document = {"format": FORMAT, "version": FORMAT_VERSION, **encoder.model(model)}
     write_archive(_as_path(path), document, encoder.arrays)
@@ -65,9 +67,10 @@ def load(path: str | os.PathLike[str]) -> Any:
             require(document["format"] == FORMAT, "another format")
         except (BadZipFile, KeyError, TypeError, ValueError) as error:
             raise UnreadableModelError(
-                f"{str(file_path)!r} is not a file that sapwood.save wrote, or not all of one."
+                f"{str(file_path)!r} is not a file that sapwood.save wrote, or it is truncated "
+                "or damaged."
             ) from error
         check_version(document["version"])
         model = Decoder(archive.array).model(document)
-        model.n_features_in_  # noqa: B018
+        require(model.__sklearn_is_fitted__(), "it is not fitted")
     return model

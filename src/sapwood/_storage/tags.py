@@ -1,6 +1,7 @@
 """The types that JSON lacks and a model file holds, each as `{"$tag": simpler values}`.
 
-Nothing but these, arrays and sapwood's estimators is ever built from a file.
+Nothing but these, arrays and sapwood's estimators is ever built from a file, and nothing that is
+much larger than its text.
 """
 
 from __future__ import annotations
@@ -9,6 +10,8 @@ from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
+from importlib import import_module
+from operator import index
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -16,6 +19,7 @@ import numpy as np
 
 from sapwood._model.packing import require, whole_number
 from sapwood._storage.archive import ARRAY_TYPE
+from sapwood._table.values import is_instance
 
 
 class Unsaved:
@@ -50,6 +54,21 @@ def _scalar(parts: list[Any]) -> Any:
     return np.array(number, dtype)[()]
 
 
+def _range(items: list[int]) -> range:
+    start = items[0] if items else 0
+    step = items[1] - start if len(items) > 1 else 1
+    return range(start, start + step * len(items), step)
+
+
+def _is_modest(number: Decimal) -> bool:
+    return abs(number.adjusted()) < 1000
+
+
+def _decimal(text: str) -> Decimal:
+    require(_is_modest(number := Decimal(text)), "a decimal is out of range")
+    return number
+
+
 def _random_state(parts: list[Any]) -> np.random.RandomState:
     key, position, has_gauss, gauss = parts
     # NumPy indexes the key's 624 words by the position, unchecked.
@@ -65,6 +84,16 @@ def _generator(state: Any) -> np.random.Generator:
     return np.random.Generator(bits)
 
 
+def _pandas_tag(name: str, arguments: Callable[[Any], list[Any]]) -> Tag:
+    """One of pandas' scalars, which arrive as class labels, such as those of `pandas.cut`."""
+    return Tag(
+        object,
+        arguments,
+        lambda parts: getattr(import_module("pandas"), name)(*parts),
+        lambda value: is_instance(value, "pandas", name),
+    )
+
+
 # A value takes the first tag that suits it.
 TAGS = {
     "$scalar": Tag(np.generic, _scalar_parts, _scalar, lambda s: _is_scalar_type(s.dtype.str)),
@@ -72,34 +101,29 @@ TAGS = {
     "$bytes": Tag(bytes, bytes.hex, bytes.fromhex),
     "$tuple": Tag(tuple, list, tuple),
     "$set": Tag(set, list, set),
-    "$range": Tag(range, lambda r: [r.start, r.stop, r.step], lambda parts: range(*parts)),
+    "$range": Tag(range, list, _range),
     "$dict": Tag(dict, lambda d: [list(item) for item in d.items()], dict),
-    # The subclasses of pandas may hold nanoseconds, which would be lost.
-    "$datetime": Tag(
-        datetime,
-        datetime.isoformat,
-        datetime.fromisoformat,
-        lambda d: not getattr(d, "nanosecond", 0),
-    ),
-    "$date": Tag(date, date.isoformat, date.fromisoformat, lambda d: not isinstance(d, datetime)),
+    "$pandas_timestamp": _pandas_tag("Timestamp", lambda t: [t.isoformat()]),
+    "$pandas_timedelta": _pandas_tag("Timedelta", lambda t: [t.to_timedelta64()]),
+    "$pandas_period": _pandas_tag("Period", lambda p: [p.start_time, p.freqstr]),
+    "$pandas_interval": _pandas_tag("Interval", lambda i: [i.left, i.right, i.closed]),
+    "$datetime": Tag(datetime, datetime.isoformat, datetime.fromisoformat),
+    "$date": Tag(date, date.isoformat, date.fromisoformat),
     "$time": Tag(time, time.isoformat, time.fromisoformat),
     "$timedelta": Tag(
-        timedelta,
-        lambda t: [t.days, t.seconds, t.microseconds],
-        lambda parts: timedelta(*parts),
-        lambda t: not getattr(t, "nanoseconds", 0),
+        timedelta, lambda t: [t.days, t.seconds, t.microseconds], lambda parts: timedelta(*parts)
     ),
-    "$decimal": Tag(Decimal, str, Decimal),
+    "$decimal": Tag(Decimal, str, _decimal, _is_modest),
     "$fraction": Tag(
         Fraction,
         lambda f: [f.numerator, f.denominator],
-        lambda parts: Fraction(parts[0], int(parts[1])),
+        lambda parts: Fraction(parts[0], index(parts[1])),
     ),
     "$uuid": Tag(UUID, str, UUID),
     "$masked": Tag(
         np.ma.MaskedArray,
         lambda array: [array.data, np.ma.getmaskarray(array)],
-        lambda parts: np.ma.MaskedArray(parts[0], parts[1]),
+        lambda parts: np.ma.MaskedArray(parts[0].view(), parts[1].view()),
     ),
     "$objects": Tag(
         np.ndarray,

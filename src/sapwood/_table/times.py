@@ -92,7 +92,8 @@ class Clock(NamedTuple):
 
 def numpy_time(nanoseconds: int, instant: bool) -> Any:
     """A datetime64 for an instant, else a timedelta64, in the coarsest unit that is exact."""
-    unit = next(unit for unit, size in _UNITS.items() if nanoseconds % size == 0)
+    in_range = [unit for unit, size in _UNITS.items() if abs(nanoseconds // size) < 2**63]
+    unit = next((unit for unit in in_range if nanoseconds % _UNITS[unit] == 0), in_range[-1])
     return (np.datetime64 if instant else np.timedelta64)(nanoseconds // _UNITS[unit], unit)
 
 
