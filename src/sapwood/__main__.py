@@ -1,6 +1,7 @@
 """`python -m sapwood`: a walk through the library on California housing."""
 
 from time import perf_counter
+from typing import Any
 
 import sapwood
 
@@ -19,14 +20,15 @@ def main() -> None:
     forest = sapwood.RandomForestRegressor(min_samples_split=3, random_state=0)
     grid = {"min_samples_split": [3, 6, 9], "n_estimators": [10, 50, 100]}
     search = sapwood.GridSearchCV(sapwood.RandomForestRegressor(random_state=0), grid, cv=5)
+    models: dict[str, Any] = {
+        "A tree of depth 2": small,
+        "A full tree": tree,
+        "A forest of 100 trees": forest,
+        "A grid search, 9 forests x 5 folds": search,
+    }
 
     print(f"{'':36}{'R2':>6}{'fit':>11}")
-    for label, model in [
-        ("A tree of depth 2", small),
-        ("A full tree", tree),
-        ("A forest of 100 trees", forest),
-        ("A grid search, 9 forests x 5 folds", search),
-    ]:
+    for label, model in models.items():
         start = perf_counter()
         model.fit(X, y)
         seconds = perf_counter() - start
