@@ -109,10 +109,15 @@ def in_threads(
                 return
             results[index] = function(item)
 
+    def start() -> Future[None]:
+        try:
+            return pool.submit(copy_context().run, work)
+        except RuntimeError as error:  # no room for the thread's stack
+            raise MemoryError("Could not start another thread; lower n_jobs.") from error
+
     with ThreadPoolExecutor(n_threads, "sapwood") as pool:
         try:
-            needed = range(min(n_threads, len(results)))
-            list(_as_finished([pool.submit(copy_context().run, work) for _ in needed]))
+            list(_as_finished([start() for _ in range(min(n_threads, len(results)))]))
         finally:
             abandoned.set()
     return results

@@ -152,8 +152,9 @@ def test_predictions_follow_edits_of_the_list(forest, table, grid):
 def test_a_forest_can_be_made_of_fitted_trees(table, grid):
     trees = [DecisionTreeRegressor(max_depth=depth).fit(*table) for depth in (1, 2)]
     forest = RandomForestRegressor()
-    forest.estimators_ = trees
-    assert_allclose(forest.predict(grid), mean_of(trees, grid))
+    forest.estimators_ = []
+    forest.estimators_.extend(trees)
+    assert_allclose(pickle.loads(pickle.dumps(forest)).predict(grid), mean_of(trees, grid))
 
 
 def test_trees_that_do_not_belong_together_are_refused(table):

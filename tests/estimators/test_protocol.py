@@ -101,6 +101,12 @@ def test_pickles_keep_the_model_and_what_users_attach(model, table, grid):
     assert not hasattr(clone(model), "n_features_in_")
 
 
+def test_a_parameter_newer_than_a_pickle_takes_its_default():
+    older = DecisionTreeClassifier(max_depth=2)
+    del older.ccp_alpha
+    assert repr(pickle.loads(pickle.dumps(older))) == "DecisionTreeClassifier(max_depth=2)"
+
+
 def test_a_subclass_may_have_its_own_parameters(table):
     class Stump(DecisionTreeClassifier):
         def __init__(self, levels=1):

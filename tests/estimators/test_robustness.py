@@ -65,21 +65,21 @@ import numpy as np
 from sapwood import RandomForestRegressor
 
 X = np.random.default_rng(0).random((100_000, 2))
-model = RandomForestRegressor(2, n_jobs=int(sys.argv[1])).fit(X[:99], X[:99, 0])
+model = RandomForestRegressor(2).fit(X[:99], X[:99, 0])
 expected = model.predict(X[:9])
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 2**25, resource.getrlimit(resource.RLIMIT_AS)[1]))
 try:
-    model.set_params(n_estimators=1000).fit(X, X[:, 0])
+    model.set_params(n_estimators=1000, n_jobs=int(sys.argv[1])).fit(X, X[:, 0])
 except MemoryError:
     print("refused")
 print((model.predict(X[:9]) == expected).all())
-print(len(model.set_params(n_estimators=3).fit(X[:99], X[:99, 0])))
+print(len(model.set_params(n_estimators=3, n_jobs=1).fit(X[:99], X[:99, 0])))
 """
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on the address space")
-@pytest.mark.parametrize("n_jobs", ["1", "2"])
+@pytest.mark.parametrize("n_jobs", ["1", "2", "64"])
 def test_running_out_of_memory_is_an_error_and_the_process_goes_on(n_jobs):
     printed = subprocess.check_output([sys.executable, "-c", CAPPED, n_jobs], text=True)
     assert printed.split() == ["refused", "True", "3"]

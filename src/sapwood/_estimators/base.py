@@ -138,7 +138,7 @@ class Estimator(Parameterized):
     def __getstate__(self) -> dict[str, Any]:
         from sapwood._estimators.content import to_content
 
-        state = {name: value for name, value in vars(self).items() if name != "_members"}
+        state = {key: v for key, v in vars(self).items() if key not in ("_record", "_members")}
         if self._is_fitted:
             state["_record"] = to_content(self._fitted)
         return state
@@ -148,7 +148,7 @@ class Estimator(Parameterized):
 
         if "_record" in state:
             state = state | {"_record": from_content(state["_record"])}
-        vars(self).update(state)
+        super().__setstate__(state)
 
     # Attributes
 

@@ -54,7 +54,7 @@ class Forest(Estimator):
         hold text, dates and gaps. Bootstraps draw evenly from the rows of positive weight, and
         each draw counts with its row's weight.
         """
-        if self.warm_start and self._is_fitted and self._members != []:
+        if self.warm_start and self._is_fitted:
             self._check_parameters()
             fitted = self._fitted
             if self._n_missing(fitted) == 0 and not self.oob_score:
@@ -216,6 +216,10 @@ class Forest(Estimator):
         if fitted is None:
             raise not_fitted(self)
         return fitted
+
+    @property
+    def _is_fitted(self) -> bool:
+        return self._record is not None if self._members is None else len(self._members) > 0
 
     def _gather(self, members: list[SingleTree]) -> Fitted:
         """The record of a forest made of these trees."""

@@ -80,6 +80,10 @@ class Parameterized:
         """An unfitted estimator with the same parameters, but for `changes`."""
         return type(self)(**self.get_params(deep=False)).set_params(**changes)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A parameter that is newer than the pickle takes its default.
+        vars(self).update(_defaults(type(self).__init__) | state)
+
     def __repr__(self) -> str:
         defaults = _defaults(type(self).__init__)
         shown = {name: repr(value) for name, value in self.get_params(deep=False).items()}

@@ -32,6 +32,8 @@ class PruningPath(dict[str, NDArray[np.float64]]):
 
 
 class SingleTree(Estimator):
+    cv_results_: dict[str, NDArray[Any]]  # only on a tree that `prune_cv` returned
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Grow the tree, and return the estimator.
 
@@ -41,6 +43,10 @@ class SingleTree(Estimator):
         """
         training = self._prepare(X, y, sample_weight)
         return self._adopt(self._grow(training, self._seed()))
+
+    def _adopt(self, fitted: Fitted) -> Self:
+        vars(self).pop("cv_results_", None)
+        return super()._adopt(fitted)
 
     def _seed(self) -> int:
         # The default tree draws nothing, so it leaves NumPy's global generator alone.
