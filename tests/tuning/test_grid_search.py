@@ -237,12 +237,10 @@ def test_threads_and_executors_change_nothing(estimator):
     assert_same_search(threaded, local)
     assert threaded.best_estimator_.get_params() == local.best_estimator_.get_params()
     processes = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-    with processes, sapwood.use_executor(processes, n_batches=2):
-        assert_same_search(search.fit(X, y, weights), local)
-
-    closed = ThreadPoolExecutor(1)
-    closed.shutdown()
-    with sapwood.use_executor(closed), pytest.raises(RuntimeError, match="shutdown"):
+    for executor in ThreadPoolExecutor(3), processes:
+        with executor, sapwood.use_executor(executor, n_batches=3):
+            assert_same_search(search.fit(X, y, weights), local)
+    with sapwood.use_executor(processes), pytest.raises(RuntimeError, match="shutdown"):
         search.set_params(refit=False).fit(X, y)
 
 

@@ -37,7 +37,7 @@ def prune_to_alpha(tree: Tree, alpha: float) -> Tree:
         return tree
     # No split gains more than all do, so the cap changes nothing but keeps the profits finite.
     gain = _gains(tree)
-    price = _highest_tie(min(alpha, gain.sum()))
+    price = _highest_tie(float(min(alpha, gain.sum())))
     return tree.cut(_pruning.profitable(tree.parent, gain - price * _added_leaves(tree)))
 
 

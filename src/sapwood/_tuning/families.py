@@ -109,15 +109,12 @@ class Grown(NamedTuple):
 
 
 class Nursery:
-    """Grows one task after another, coding and sorting rows only when the last ones won't do."""
+    """Grows one task after another, on one thread, coding and sorting rows only as they change."""
 
     def __init__(self, sample: Sample, n_jobs: int | None) -> None:
         self.sample = sample
         self.n_jobs = n_jobs
         self.latest: dict[Hashable, tuple[Training, TrainingSet]] = {}
-
-    def grow_all(self, tasks: Sequence[Task]) -> list[Grown | ValueError]:
-        return list(map(self.grow, tasks))
 
     def grow(self, task: Task) -> Grown | ValueError:
         """The family's largest model, or why these rows and parameters allow none."""
@@ -142,6 +139,11 @@ class Nursery:
             n_threads = threads_for(estimator, self.n_jobs)
             self.latest[key] = training, training.sort(estimator._rules(training), n_threads)
         return self.latest[key]
+
+
+def grow_batch(sample: Sample, tasks: Sequence[Task]) -> list[Grown | ValueError]:
+    """The work that an executor does for a search over lone trees."""
+    return list(map(Nursery(sample, None).grow, tasks))
 
 
 def _largest(members: list[Estimator], rules: set[Rules]) -> Estimator:

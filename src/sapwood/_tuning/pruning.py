@@ -121,7 +121,7 @@ def prune_cv(
     if rule == "1se":
         chosen = _smallest_within(means, errors[chosen])
     pruned = prune(whole, ccp_alpha=float(alphas[chosen]))
-    vars(pruned)["cv_results_"] = {
+    pruned.cv_results_ = {
         "ccp_alpha": alphas,
         "n_leaves": links.n_leaves(alphas),
         "mean_score": means,

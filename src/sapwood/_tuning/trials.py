@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -19,7 +20,15 @@ from sapwood._parallel import (
     thread_count,
 )
 from sapwood._table import take_rows
-from sapwood._tuning.families import Family, Grown, Nursery, Task, threads_for, with_threads
+from sapwood._tuning.families import (
+    Family,
+    Grown,
+    Nursery,
+    Task,
+    grow_batch,
+    threads_for,
+    with_threads,
+)
 from sapwood._tuning.grid import Outcome
 from sapwood._tuning.samples import Sample
 from sapwood._tuning.scoring import Scorer, apply_scorer
@@ -44,7 +53,7 @@ class Trials(NamedTuple):
             # One forest at a time, whose own trees go to the threads or the executor.
             return self._run_in_turn(tasks)
         if executor_in_use():
-            grown = on_executor(Nursery(self.sample, None).grow_all, tasks, lambda _: None)
+            grown = on_executor(partial(grow_batch, self.sample), tasks, lambda _: None)
             return [
                 outcome for pair in zip(tasks, grown, strict=True) for outcome in self._try(*pair)
             ]
