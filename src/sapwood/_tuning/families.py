@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from functools import partial
+from operator import attrgetter
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -36,6 +37,7 @@ class Family(NamedTuple):
     members: dict[int, Estimator]
     seed: int
     coding: Hashable
+    all_max_features: list[Any]  # of the whole grid
 
     @property
     def first(self) -> Estimator:
@@ -45,6 +47,7 @@ class Family(NamedTuple):
 def find_families(estimators: Sequence[Estimator]) -> list[Family]:
     """Group a grid's estimators. Families that can share their prepared rows come together."""
     shared_seed = draw_seed(None) if any(e.random_state is None for e in estimators) else 0
+    max_features = list({repr(e.max_features): e.max_features for e in estimators}.values())
     families: dict[Hashable, Family] = {}
     for cell, estimator in enumerate(estimators):
         params = estimator.get_params(deep=False)
@@ -53,7 +56,7 @@ def find_families(estimators: Sequence[Estimator]) -> list[Family]:
             # Each cell starts from the state that a generator is in now, as a clone would.
             state = deepcopy(estimator.random_state)
             seed = shared_seed if state is None else draw_seed(state)
-            families[key] = Family({}, seed, _key(params, _CODING))
+            families[key] = Family({}, seed, _key(params, _CODING), max_features)
         families[key].members[cell] = estimator
     codings = list(dict.fromkeys(family.coding for family in families.values()))
     return sorted(families.values(), key=lambda family: codings.index(family.coding))
@@ -136,8 +139,13 @@ class Nursery:
         if key not in self.latest:
             self.latest.clear()
             training = estimator._prepare(*self.sample.take(task.train))
-            n_threads = threads_for(estimator, self.n_jobs)
-            self.latest[key] = training, training.sort(estimator._rules(training), n_threads)
+            # Any rules can grow from the sorted rows, but it pays to prepare for the widest.
+            rules = estimator._rules(training)
+            for max_features in task.family.all_max_features:
+                if max_features is not estimator.max_features:
+                    other = estimator._twin(max_features=max_features)._rules(training)
+                    rules = max(rules, other, key=attrgetter("max_features"))
+            self.latest[key] = training, training.sort(rules, threads_for(estimator, self.n_jobs))
         return self.latest[key]
 
 
