@@ -63,7 +63,7 @@ cdef inline Py_ssize_t keep_best_threshold(
     present.count = present.hole = run.count - run.n_missing
     limit_cuts(&present, min_rows)
     count_missing_rows(t, run, -1)
-    cdef Py_ssize_t cut = best_cut(t, &present, constraints).position
+    cdef Py_ssize_t cut = best_cut(t, &present, constraints, -INFINITY).position
     count_missing_rows(t, run, 1)
     for p in range(present.count):
         run.entries[p] &= LOW_BITS

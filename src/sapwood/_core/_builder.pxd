@@ -7,10 +7,10 @@ from sapwood._core._node cimport Kind, Missing, Share
 
 cdef struct Split:
     double threshold  # as in Node, but for a subset the builder sets it
-    double gain       # the fall in impurity times the node's weight
+    double gain       # as in Stats
     double middle     # between the two children's values, where they are constrained
     uint32_t feature
-    uint32_t low_rank   # the highest rank that goes left
+    uint32_t low_rank   # the highest rank that goes left, or NO_RANK if `threshold` tells
     uint32_t high_rank  # the next in the node
     Kind kind
     Missing missing
@@ -49,6 +49,6 @@ cdef class Splitter:
     cdef void measure(self, const Bud* bud, Measures* measures) noexcept nogil
     cdef int search(self, Bud* bud) except -1 nogil
     cdef const int32_t* divide_rows(
-        self, const Bud* bud, const int32_t* subset
+        self, Bud* bud, const int32_t* subset
     ) except NULL nogil
     cdef int prepare_children(self, const Bud* bud) except -1 nogil

@@ -14,7 +14,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from sapwood._core._heap cimport Ranked, pop, push
-from sapwood._core._memory cimport Buffer, copy_to_array, extend
+from sapwood._core._memory cimport Buffer, Slabs, extend
 from sapwood._core._node cimport (
     GOES_LEFT,
     GOES_RIGHT,
@@ -48,9 +48,9 @@ cdef class Splitter:
         """Set the best split of the impure node last measured, and return whether it has one."""
 
     cdef const int32_t* divide_rows(
-        self, const Bud* bud, const int32_t* subset
+        self, Bud* bud, const int32_t* subset
     ) except NULL nogil:
-        """Group a bud's rows by child, and return the bounds of the groups."""
+        """Group a bud's rows by child, fix its threshold, and return the groups' bounds."""
 
     cdef int prepare_children(self, const Bud* bud) except -1 nogil:
         """Finish the last division, before any of its children is searched."""
@@ -71,12 +71,13 @@ cdef class Builder:
 
     cdef public Splitter splitter
     cdef Output tree
+    cdef Slabs slabs
     cdef Buffer buds, heap
     cdef Py_ssize_t max_depth, min_rows, max_leaves, n_values
-    cdef double min_gain, root_weight
+    cdef double min_gain
 
     def __init__(self, Splitter splitter not None, rules):
-        self.splitter, self.n_values = splitter, splitter.n_values
+        self.splitter, self.n_values, self.slabs = splitter, splitter.n_values, Slabs()
         self.max_depth = min(rules.max_depth or INT32_MAX, INT32_MAX)
         self.min_rows = min(max(rules.min_samples_split, 2 * rules.min_samples_leaf), INT32_MAX)
         self.max_leaves = min(rules.max_leaf_nodes or 0, INT32_MAX)
@@ -112,14 +113,14 @@ cdef class Builder:
 
     def finish(self):
         """The arrays of the tree last grown."""
-        nodes = copy_to_array(&self.tree.nodes, NODE)
+        nodes = self.slabs.copy(&self.tree.nodes, NODE)
         return (
             nodes,
-            copy_to_array(&self.tree.stats, STATS),
-            copy_to_array(&self.tree.values, FLOAT64).reshape(len(nodes), self.n_values),
-            copy_to_array(&self.tree.shares, SHARE),
-            copy_to_array(&self.tree.share_start, UINT32),
-            copy_to_array(&self.tree.subsets, INT32),
+            self.slabs.copy(&self.tree.stats, STATS),
+            self.slabs.copy(&self.tree.values, FLOAT64).reshape(len(nodes), self.n_values),
+            self.slabs.copy(&self.tree.shares, SHARE),
+            self.slabs.copy(&self.tree.share_start, UINT32),
+            self.slabs.copy(&self.tree.subsets, INT32),
         )
 
     cdef int grow_depth_first(self) except -1 nogil:
@@ -159,11 +160,11 @@ cdef class Builder:
     cdef int expand(self, Bud parent) except -1 nogil:
         """Take a bud's split. Children that can split join the end of `buds`, left to right."""
         cdef const Split* split = &parent.split
-        cdef Node node = node_of(split, self.n_nodes())
         cdef const int32_t* subset = NULL
         if is_subset(split.kind):
             subset = <int32_t*>self.tree.subsets.data + <Py_ssize_t>split.threshold
         cdef const int32_t* bounds = self.splitter.divide_rows(&parent, subset)
+        cdef Node node = node_of(split, self.n_nodes())
         cdef bint prepared = False
         cdef int32_t branch
         cdef Bud child
@@ -205,8 +206,6 @@ cdef class Builder:
         cdef int32_t n_rows = bud.end - bud.start
         self.splitter.measure(bud, &measures)
         bud.node = self.append(&measures, n_rows)
-        if bud.node == 0:
-            self.root_weight = measures.weight
         return not measures.is_pure and n_rows >= self.min_rows and bud.depth < self.max_depth
 
     cdef int add_empty_node(self, int32_t parent) except -1 nogil:
@@ -252,7 +251,6 @@ cdef class Builder:
         cdef size_t size
         if not self.splitter.search(bud):
             return 0
-        bud.split.gain /= self.root_weight
         if not gains_enough(bud.split.gain, self.min_gain):
             return 0
         if is_subset(bud.split.kind):

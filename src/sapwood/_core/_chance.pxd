@@ -22,7 +22,8 @@ cdef inline double effective_rows(const Targets* t) noexcept nogil:
     cdef int64_t weight, squares = 0
     cdef Py_ssize_t i
     for i in range(t.n_rows):
-        weight = <int64_t>t.weights[i] >> shift
+        weight = t.class_units[i * (1 + t.n_outputs)].whole if t.n_labels else <int64_t>t.weights[i]
+        weight >>= shift
         squares += weight * weight
     return t.weight * t.weight / (max(squares, 1) * power_of_two(2 * shift))
 

@@ -4,7 +4,7 @@ Gini and entropy are both built on a sum over classes of one term of each class'
 square, or x log2 x. Terms are whole numbers, so their sum can be updated a row at a time, exactly.
 """
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from sapwood._core._math cimport bit_length, log2, power_of_two
 from sapwood._core._node cimport Share
@@ -49,11 +49,13 @@ cdef inline bint measure_classes(Targets* t) noexcept nogil:
     """Set the node's weight, shares and impurity, and return whether it is pure."""
     cdef Py_ssize_t c
     cdef double share
+    cdef const Word* unit
     t.impurity, t.impurity_unit = 0, 1
     if t.n_rows == 1:
-        t.weight, t.weight_unit, t.n_classes = t.row_weights[t.rows[0]], 1, t.n_outputs
+        unit = t.row_units + t.rows[0] * (1 + t.n_outputs)
+        t.weight, t.weight_unit, t.n_classes = unit[0].real, 1, t.n_outputs
         for c in range(t.n_outputs):
-            t.shares[c] = Share(1, t.labels[t.rows[0] * t.n_outputs + c])
+            t.shares[c] = Share(1, unit[1 + c].whole)
         return True
     count_classes(t)
     if t.n_classes == t.n_outputs:
@@ -62,66 +64,84 @@ cdef inline bint measure_classes(Targets* t) noexcept nogil:
     for c in range(t.n_classes):
         share = t.shares[c].share
         t.impurity += share * (1 - share) if t.kind == GINI else -share * log2(share)
-    if t.kind == GINI and t.n_classes == 2 and t.n_outputs == 1 and not t.multiway:
-        lay_indicator(t)
+    number_classes(t)
+    t.reals_are_due = t.kind == GINI and t.n_classes == 2 and t.n_outputs == 1 and not t.multiway
+    if t.reals_are_due:  # their gini is twice the variance of "is the second", which scans faster
+        t.outputs[0] = Output(0, 1, 1, t.totals[1], 0)
+        t.units, t.scorer, t.score_per_gain = t.real_units, SQUARES, t.weight / 2
     else:
-        lay_classes(t)
+        choose_class_scorer(t)
     return False
 
 
 cdef inline void count_classes(Targets* t) noexcept nogil:
     """Write units of weights and labels, and list the classes that are present."""
-    cdef Py_ssize_t i, k, n = t.n_rows, n_outputs = t.n_outputs, n_classes = 0
-    cdef int64_t* label_totals = t.label_totals
-    cdef const double* row_weights = t.row_weights
-    cdef double* weights = t.weights
-    cdef Word* unit = t.units
-    cdef double total = 0
-    cdef int64_t weight
+    cdef Py_ssize_t i, n_classes = 0
     cdef int32_t label
-    for i in range(n):
-        weights[i] = row_weights[t.rows[i]]
-        total += weights[i]
-    settle_weights(t, total)
-    for i in range(n):
-        unit[0].whole = weight = <int64_t>weights[i]
-        for k in range(n_outputs):
-            unit[1 + k].whole = label = t.labels[t.rows[i] * n_outputs + k]
-            label_totals[label] += weight
-        unit += 1 + n_outputs
+    if not t.counted:
+        for i in range(t.n_rows):
+            t.weights[i] = t.row_units[t.rows[i] * (1 + t.n_outputs)].real
+        settle_weights(t, 0)
+    if t.counted and t.n_outputs == 1:  # with constants, this call compiles to a far tighter loop
+        gather_labels(t, True, 1)
+    else:
+        gather_labels(t, t.counted, t.n_outputs)
     for label in range(t.n_labels):
         t.class_of_label[label], t.shares[n_classes].label = n_classes, label
-        t.totals[n_classes], label_totals[label] = label_totals[label], 0
+        t.totals[n_classes], t.label_totals[label] = t.label_totals[label], 0
         n_classes += t.totals[n_classes] != 0
     t.n_classes = n_classes
     for i in range(n_classes):
         t.shares[i].share = t.totals[i] / t.weight
 
 
-cdef inline void lay_indicator(Targets* t) noexcept nogil:
-    """Two-class gini is twice the variance of "is the second class", which scans faster."""
-    cdef Py_ssize_t i
-    cdef Word* units = t.units
-    cdef int64_t second = t.shares[1].label
+cdef inline void gather_labels(Targets* t, bint counted, Py_ssize_t n_outputs) noexcept nogil:
+    cdef const uint32_t* rows = t.rows
+    cdef const Word* row_units = t.row_units
+    cdef const Word* source
+    cdef Word* unit = t.class_units
+    cdef int64_t* label_totals = t.label_totals
+    cdef int64_t weight, label, sum = 0
+    cdef Py_ssize_t i, k
     for i in range(t.n_rows):
-        units[2 * i + 1].real = units[2 * i].whole * (units[2 * i + 1].whole == second)
-        units[2 * i].real = units[2 * i].whole
-    t.outputs[0] = Output(0, 1, 1, t.totals[1], 0)
-    t.scorer, t.score_per_gain = SQUARES, t.weight / 2
+        source = row_units + rows[i] * (1 + n_outputs)
+        unit[0].whole = weight = <int64_t>(source[0].real if counted else t.weights[i])
+        sum += weight
+        for k in range(1, 1 + n_outputs):
+            unit[k].whole = label = source[k].whole
+            label_totals[label] += weight
+        unit += 1 + n_outputs
+    if counted:
+        t.weight, t.weight_unit = sum, 1
 
 
-cdef inline void lay_classes(Targets* t) noexcept nogil:
+cdef inline void number_classes(Targets* t) noexcept nogil:
+    """Replace the units' labels by their places among the classes that are present."""
     cdef Py_ssize_t i, k, stride = 1 + t.n_outputs
-    cdef Word* units = t.units
-    if t.n_classes < t.n_labels:
+    cdef Word* units = t.class_units
+    if t.shares[t.n_classes - 1].label >= t.n_classes:
         for k in range(1, stride):
             for i in range(t.n_rows):
                 units[i * stride + k].whole = t.class_of_label[units[i * stride + k].whole]
 
+
+cdef inline void make_units(Targets* t) noexcept nogil:
+    """Call before reading `units`."""
+    cdef const Word* source = t.class_units
+    cdef double* units = <double*>t.units
+    cdef Py_ssize_t i
+    if t.reals_are_due:
+        for i in range(t.n_rows):
+            units[2 * i] = source[2 * i].whole
+            units[2 * i + 1] = source[2 * i].whole * source[2 * i + 1].whole
+        t.reals_are_due = False
+
+
+cdef inline void choose_class_scorer(Targets* t) noexcept nogil:
     cdef int excess_bits = 2 * bit_length(<int64_t>t.weight) + bit_length(t.n_outputs - 1) - 62
     t.square_scale = power_of_two(-max(excess_bits, 0))
     t.score_per_gain = t.square_scale if t.kind == GINI else power_of_two(t.log_bits)
-    t.scorer = CLASSES
+    t.units, t.scorer = t.class_units, CLASSES
     if t.n_outputs == 1 and t.kind == GINI and t.square_scale == 1:
         t.scorer = GINI_COUNTS
     elif t.n_outputs == 1 and t.entropy_terms != NULL:

@@ -15,31 +15,39 @@ from sapwood._core._simd cimport Reals, divide, multiply, subtract
 from sapwood._core._targets cimport GINI, POISSON, Cell, Output, Targets, Word
 
 
-# Each criterion's running sums. Those that are arrays live in Targets.
+# Each criterion's running sums; those that are arrays live in Targets. `bar` is the score that a
+# cut must reach to matter, in whatever form `may_reach` needs it.
 
 cdef struct Squares:  # squared error of one output, and gini of two classes
     double weight
     double sum
+    double bar
 
 cdef struct Sums:  # squared error of several outputs, and Poisson deviance
     double weight
+    double bar
 
 cdef struct Deviations:  # absolute error
     double weight
+    double bar
+    double ceiling  # the score is at most this
 
 cdef struct GiniCounts:  # one output, and whole weights
     int64_t weight
     int64_t left_terms
     int64_t right_terms
+    double bar
 
 cdef struct EntropyCounts:  # the same, with a table of terms
     int64_t weight
     int64_t terms
+    double bar
 
 cdef struct Classes:  # either, with any weights and outputs
     int64_t weight
     int64_t left_terms
     int64_t right_terms
+    double bar
 
 ctypedef fused Criterion:
     Squares
@@ -64,6 +72,7 @@ cdef inline void start(Criterion* left, const Targets* t) noexcept nogil:
         memset(t.left_sums, 0, t.n_outputs * sizeof(double))
     elif Criterion is Deviations:
         memset(t.medians.left, 0, t.n_outputs * t.medians.size * sizeof(Cell))
+        left.ceiling = INFINITY
     else:
         memset(t.left_totals, 0, t.n_classes * sizeof(int64_t))
         if Criterion is EntropyCounts:
@@ -88,6 +97,8 @@ cdef inline void move_left(
     elif Criterion is Sums or Criterion is Deviations:
         unit = units + (1 + t.n_outputs) * index
         left.weight += unit[0].real
+        if Criterion is Deviations:  # no target is further than 1 from a median
+            left.ceiling += unit[0].real * t.n_outputs
         for k in range(t.n_outputs):
             if Criterion is Sums:
                 t.left_sums[k] += unit[1 + k].real
@@ -203,6 +214,41 @@ cdef inline double entropy_gain(
     const Targets* t, int64_t class_terms, int64_t side_terms, int64_t node_term
 ) noexcept nogil:
     return class_terms - t.terms + t.n_outputs * (node_term - side_terms)
+
+
+cdef inline void set_bar(Criterion* left, const Targets* t, double score) noexcept nogil:
+    """The bar is set a little low, so that rounding in `may_reach` cannot hide a cut."""
+    if Criterion is GiniCounts:
+        left.bar = (score + t.terms / t.weight) * (1 - 1e-12)
+    elif Criterion is Squares:
+        left.bar = score * (1 - 1e-12)
+    else:
+        left.bar = score - 1e-12 * t.weight * t.n_outputs * t.score_per_gain
+
+
+cdef inline bint may_reach(const Criterion* left, const Targets* t, int64_t node_term) noexcept nogil:
+    """A test that is cheaper than the score, and false for most cuts that score below the bar."""
+    cdef double d, weight = left.weight, right_weight = t.weight - weight
+    if Criterion is Squares:
+        d = left.sum * right_weight - (t.outputs[0].sum - left.sum) * weight
+        return d * d >= left.bar * (weight * right_weight)
+    elif Criterion is GiniCounts:
+        d = left.left_terms * right_weight + left.right_terms * weight
+        return d >= left.bar * (weight * right_weight)
+    elif Criterion is EntropyCounts:
+        return score(left, t, node_term) >= left.bar
+    elif Criterion is Deviations:
+        return left.ceiling >= left.bar
+    elif Criterion is Sums:
+        if t.kind != POISSON or t.n_outputs > 1 or t.outputs[0].low > 100 * t.outputs[0].scale:
+            return True
+        # The gain is at most the chi-squared of the two sides' sums.
+        d = t.left_sums[0] * right_weight - (t.outputs[0].sum - t.left_sums[0]) * weight
+        return d * d >= left.bar * (weight * right_weight) * (
+            t.outputs[0].sum + t.outputs[0].low / t.outputs[0].scale * t.weight
+        )
+    else:
+        return True
 
 
 cdef inline double score(const Criterion* left, const Targets* t, int64_t node_term) noexcept nogil:

@@ -8,14 +8,17 @@ that child is the right one.
 from libc.stdint cimport uint32_t
 
 from sapwood._core._simd cimport (
+    ALL_WORDS,
     WORDS,
     Words,
     count_bits,
+    first_bits,
     load_words,
     look_up,
     pack,
     store_words,
     top_bits,
+    with_top_bits,
 )
 
 
@@ -27,15 +30,11 @@ cdef struct Side:
 cdef inline void append(Side* side, Words entries, unsigned chosen, unsigned flags) noexcept nogil:
     """Append the chosen entries. An entry that is left out passes its flag on to the next."""
     # Added to a stretch of ones, a flag carries into the first zero after it.
-    cdef unsigned others = chosen ^ ((1 << WORDS) - 1)
+    cdef unsigned others = chosen ^ ALL_WORDS
     cdef unsigned carried = others + (flags & others) + side.pending_flag
-    store_words(side.end, pack(entries, chosen, carried | flags))
+    store_words(side.end, pack(with_top_bits(entries, carried | flags), chosen))
     side.end += count_bits(chosen)
     side.pending_flag = carried >> WORDS
-
-
-cdef inline unsigned first_bits(Py_ssize_t count) noexcept nogil:
-    return (1 << min(count, <Py_ssize_t>WORDS)) - 1
 
 
 cdef inline void divide_list(

@@ -27,7 +27,11 @@ cdef inline void measure_medians(Targets* t, Py_ssize_t k, double step) noexcept
     cdef Cell* cells = m.all + k * m.size
     cdef Keyed* keyed = m.keyed
     for i in range(n):
-        keyed[i] = Keyed(t.y[t.rows[i] * t.n_outputs + k], i)
+        keyed[i] = Keyed(t.weights[i], i)
+    if not t.counted:  # terms are rounded, so equal targets need an order of their own
+        sort_keyed(keyed, n)
+    for i in range(n):
+        keyed[i].key = t.row_units[t.rows[keyed[i].index] * (1 + t.n_outputs) + 1 + k].real
     sort_keyed(keyed, n)
 
     # Cell c, from 1, sums the places below c, as many as its lowest bit. Cell 0 sums them all.

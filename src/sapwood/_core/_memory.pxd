@@ -1,7 +1,5 @@
 """Working memory for code that runs without the GIL."""
 
-from libc.stdlib cimport realloc
-
 
 cdef class Arena:
     cdef void** blocks  # each block begins with a link to the one before
@@ -17,6 +15,9 @@ cdef struct Buffer:
     size_t capacity
 
 
+cdef int enlarge(Buffer* buffer, size_t capacity) except -1 nogil
+
+
 cdef inline void* extend(Buffer* buffer, size_t size) except NULL nogil:
     """Add `size` bytes and return their address. Earlier addresses may become invalid."""
     if buffer.used + size >= buffer.capacity:
@@ -25,13 +26,10 @@ cdef inline void* extend(Buffer* buffer, size_t size) except NULL nogil:
     return buffer.data + buffer.used - size
 
 
-cdef inline int enlarge(Buffer* buffer, size_t capacity) except -1 nogil:
-    cdef char* data = <char*>realloc(buffer.data, capacity)
-    if data == NULL:
-        raise MemoryError("There is not enough memory for this tree.")
-    buffer.data, buffer.capacity = data, capacity
-    return 0
-
-
 cdef void* address_of(array) except? NULL
-cdef object copy_to_array(const Buffer* buffer, dtype)
+
+
+cdef class Slabs:
+    cdef object slab
+    cdef size_t used, size, handed_out
+    cdef object copy(self, const Buffer* buffer, dtype)

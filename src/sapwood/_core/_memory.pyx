@@ -3,13 +3,14 @@
 import numpy as np
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdlib cimport calloc, free, malloc
+from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memcpy
 
 cdef enum:
     LINK_BYTES = 16
+    SLAB_BYTES = 16 << 20
 
-cdef object empty = np.empty
+cdef object empty = np.empty, frombuffer = np.frombuffer
 
 
 cdef class Arena:
@@ -34,6 +35,14 @@ cdef class Arena:
         return <char*>block + LINK_BYTES
 
 
+cdef int enlarge(Buffer* buffer, size_t capacity) except -1 nogil:
+    cdef char* data = <char*>realloc(buffer.data, capacity)
+    if data == NULL:
+        raise MemoryError("There is not enough memory for this tree.")
+    buffer.data, buffer.capacity = data, capacity
+    return 0
+
+
 cdef void* address_of(array) except? NULL:
     """Where a C-contiguous array's data is. A memoryview of records costs 30 times as much."""
     cdef Py_buffer view
@@ -43,12 +52,26 @@ cdef void* address_of(array) except? NULL:
     return address
 
 
-cdef object copy_to_array(const Buffer* buffer, dtype):
-    array = empty(buffer.used // <size_t>dtype.itemsize, dtype)
-    cdef void* destination = address_of(array)
-    if buffer.used > 1 << 16:
-        with nogil:
-            memcpy(destination, buffer.data, buffer.used)
-    elif buffer.used:
-        memcpy(destination, buffer.data, buffer.used)
-    return array
+cdef class Slabs:
+    """Copies buffers into NumPy arrays. Once there have been many, they share large allocations.
+
+    NumPy asks for huge pages for those, which spares a forest most of its page faults.
+    """
+
+    cdef object copy(self, const Buffer* buffer, dtype):
+        cdef size_t size = buffer.used, count = size // <size_t>dtype.itemsize
+        self.handed_out += size
+        if self.handed_out < SLAB_BYTES // 8 or not 0 < size < SLAB_BYTES // 8:
+            array = empty(count, dtype)
+        else:
+            if self.used + size > self.size:
+                self.slab, self.used, self.size = empty(SLAB_BYTES, np.uint8), 0, SLAB_BYTES
+            array = frombuffer(self.slab, dtype, count, self.used)
+            self.used += (size + 63) // 64 * 64
+        cdef void* destination = address_of(array)
+        if size > 1 << 16:
+            with nogil:
+                memcpy(destination, buffer.data, size)
+        elif size:
+            memcpy(destination, buffer.data, size)
+        return array

@@ -1,7 +1,6 @@
 """Measures a regression node, and lays out its units."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport uint32_t
 
 from sapwood._core._math cimport LN2, bit_length, exponent_above, log2, power_of_two, rounder
 from sapwood._core._medians cimport measure_medians
@@ -26,6 +25,7 @@ from sapwood._core._targets cimport (
     SUMS,
     Output,
     Targets,
+    Word,
     settle_weights,
     snap,
 )
@@ -80,12 +80,13 @@ cdef inline bint measure_numbers(Targets* t) noexcept nogil:
     cdef Py_ssize_t k
     cdef double scale = 0
     cdef Output* output
+    cdef const Word* unit
     t.impurity = 0
     if t.n_rows == 1:
-        t.weight, t.weight_unit = t.row_weights[t.rows[0]], 1
-        t.values[0] = t.y[t.rows[0] * t.n_outputs]
+        unit = t.row_units + t.rows[0] * (1 + t.n_outputs)
+        t.weight, t.weight_unit, t.values[0] = unit[0].real, 1, unit[1].real
         for k in range(1, t.n_outputs):
-            t.values[k] = t.y[t.rows[0] * t.n_outputs + k]
+            t.values[k] = unit[1 + k].real
         return True
     for k in range(t.n_outputs):
         measure_output(t, k)
@@ -108,21 +109,19 @@ cdef inline bint measure_numbers(Targets* t) noexcept nogil:
 
 cdef inline void measure_output(Targets* t, Py_ssize_t k) noexcept nogil:
     cdef Output* output = &t.outputs[k]
-    cdef const double* y = t.y + k
-    cdef const double* row_weights = t.row_weights
+    cdef const double* unit
     cdef double* plane = t.plane
     cdef double* weights = t.weights
     cdef Py_ssize_t i, n = t.n_rows, n_outputs = t.n_outputs
     cdef double low = INFINITY, high = -INFINITY, weight = 0, target, row_weight
-    cdef uint32_t row
     for i in range(n):
-        row = t.rows[i]
-        target, row_weight = y[row * n_outputs], row_weights[row]
+        unit = <const double*>t.row_units + t.rows[i] * (1 + n_outputs)
+        row_weight, target = unit[0], unit[1 + k]
         plane[i], weights[i] = target, row_weight
         low, high, weight = min(low, target), max(high, target), weight + row_weight
     store(plane + n, splat(low))
     settle_weights(t, weight)
-    output[0], t.values[k] = Output(low, 0, 0, 0, 0), low + 0.0
+    output[0], t.values[k] = Output(low, 0, 0, 0, 0), low
     if low == high and n_outputs == 1:
         return
 

@@ -6,14 +6,26 @@ from libc.string cimport memcpy, memset
 from sapwood._core._builder cimport Split
 from sapwood._core._node cimport GOES_LEFT, GOES_RIGHT, LISTED_RIGHT, MULTIWAY, THRESHOLD
 from sapwood._core._presort cimport NO_RANK, Column
-from sapwood._core._simd cimport TOP_BIT
+from sapwood._core._simd cimport (
+    TOP_BIT,
+    WORDS,
+    Words,
+    count_bits,
+    first_bits,
+    greater_bits,
+    load_words,
+    pack,
+    splat_word,
+    store_words,
+)
 
 
 cdef struct Partition:
     uint32_t* rows
     int32_t* places    # each row's index in `rows`; kept only for sparse columns
     int32_t* bounds    # of the children of the last division
-    uint32_t* moves    # of the last division in two (see _lists.pxd)
+    uint32_t* sides    # of the last division in two: for each vector of rows, who went right
+    uint32_t* moves    # see _lists.pxd
     uint32_t* spare
     uint8_t* is_listed  # by level; all zero between divisions
 
@@ -33,11 +45,13 @@ cdef inline void divide_rows(
         divide_in_many(p, start, count, ranks, column.missing + column.has_missing)
     elif split.kind != THRESHOLD:
         ranks_to_sides(p, split, column, subset, ranks, count)
-        divide_in_two(p, start, count, ranks, 1, NO_RANK)
+        divide_in_two(p, start, count, ranks, 0, NO_RANK)
+    elif split.low_rank == NO_RANK:  # the ranks are sides already
+        divide_in_two(p, start, count, ranks, 0, NO_RANK)
     elif split.missing == GOES_LEFT:
-        divide_in_two(p, start, count, ranks, split.low_rank + 1, column.missing)
+        divide_in_two(p, start, count, ranks, split.low_rank, column.missing)
     elif split.missing == GOES_RIGHT or not column.has_missing:
-        divide_in_two(p, start, count, ranks, split.low_rank + 1, NO_RANK)
+        divide_in_two(p, start, count, ranks, split.low_rank, NO_RANK)
     else:
         for i in range(count):
             ranks[i] = (ranks[i] > split.low_rank) + (ranks[i] == column.missing)
@@ -70,20 +84,37 @@ cdef inline void ranks_to_sides(
 cdef inline void divide_in_two(
     Partition* p, int32_t start, Py_ssize_t count, const uint32_t* ranks, uint32_t low, uint32_t high
 ) noexcept nogil:
-    """Send right the rows with ranks from `low` to below `high`."""
+    """Send right the rows with ranks above `low` and below `high`."""
     cdef uint32_t* rows = p.rows + start
     cdef uint32_t* spare = p.spare
-    cdef uint32_t* moves = p.moves
-    cdef uint32_t row, goes_right, n_left = 0, n_right = 0
-    cdef Py_ssize_t i
-    for i in range(count):
-        goes_right = ranks[i] - low < high - low
-        moves[i] = n_left ^ ((n_left ^ (n_right | TOP_BIT)) & -goes_right)
-        row = rows[i]
-        rows[n_left], spare[n_right] = row, row
-        n_left, n_right = n_left + 1 - goes_right, n_right + goes_right
-    memcpy(rows + n_left, spare, n_right * sizeof(uint32_t))
+    cdef Words beyond = load_words(rows + count), block
+    cdef Py_ssize_t i, n_left = 0, n_right = 0
+    cdef unsigned live, goes_right
+    for i from 0 <= i < count by WORDS:
+        block, live = load_words(ranks + i), first_bits(count - i)
+        goes_right = greater_bits(block, splat_word(low)) & greater_bits(splat_word(high), block)
+        p.sides[i // WORDS], block = goes_right, load_words(rows + i)
+        store_words(rows + n_left, pack(block, live & ~goes_right))
+        store_words(spare + n_right, pack(block, live & goes_right))
+        n_left += count_bits(live & ~goes_right)
+        n_right += count_bits(live & goes_right)
+    for i from 0 <= i < n_right by WORDS:
+        store_words(rows + n_left + i, load_words(spare + i))
+    store_words(rows + count, beyond)
     p.bounds[0], p.bounds[1], p.bounds[2] = start, start + n_left, start + count
+
+
+cdef inline void number_moves(Partition* p, Py_ssize_t count) noexcept nogil:
+    """Set `moves` from the last division in two."""
+    cdef uint32_t* moves = p.moves
+    cdef uint32_t sides, goes_right, left = 0, right = TOP_BIT
+    cdef Py_ssize_t block, i
+    for block in range((count + WORDS - 1) // WORDS):
+        sides = p.sides[block]
+        for i in range(WORDS):
+            goes_right = sides >> i & 1
+            moves[block * WORDS + i] = left ^ ((left ^ right) & -goes_right)
+            left, right = left + 1 - goes_right, right + goes_right
 
 
 cdef inline void divide_in_many(

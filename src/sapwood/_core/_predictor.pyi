@@ -11,7 +11,10 @@ class Predictor:
     """
 
     def __init__(self, trees: Sequence[Any]) -> None: ...
-    def predict(self, X: Any) -> NDArray[np.float64]:
-        """The mean over the trees, added in their order: rows x outputs, or rows x labels."""
+    def predict(self, X: Any, voters: NDArray[np.bool_] | None = None) -> NDArray[np.float64]:
+        """The mean over the trees, added in their order: rows x outputs, or rows x labels.
+
+        `voters`, trees x rows, limits each row to the trees marked for it; with none it gets NaN.
+        """
     def apply(self, X: Any) -> NDArray[np.intp]:
         """The node at which each row ends in each tree: rows x trees."""

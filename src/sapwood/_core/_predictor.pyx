@@ -12,20 +12,8 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from sapwood._core._memory cimport Arena, address_of
-from sapwood._core._node cimport (
-    GOES_RIGHT,
-    LISTED_RIGHT,
-    MULTIWAY,
-    OWN_BRANCH,
-    STOPS,
-    THRESHOLD,
-    Node,
-    Share,
-    branches_of,
-    feature_of,
-    kind_of,
-    missing_of,
-)
+from sapwood._core._node cimport GOES_RIGHT, THRESHOLD, Node, Share, kind_of, missing_of
+from sapwood._core._step cimport AnySplits, Splits, Thresholds, TreeView, step
 
 cdef enum:
     BLOCK_ROWS = 8192
@@ -33,13 +21,6 @@ cdef enum:
     STEPS_BETWEEN_RETIRING = 3
 
 cdef object asarray = np.asarray, zeros = np.zeros, ndarray = np.ndarray, float64 = np.float64
-
-cdef struct TreeView:
-    const Node* nodes
-    const int32_t* subsets
-    const double* values
-    const Share* shares
-    const uint32_t* share_start
 
 cdef struct Rows:
     const char* first
@@ -51,58 +32,25 @@ cdef struct Walker:
     uint32_t node
     uint32_t index  # of its row or of its tree
 
-# Where results go: sums of predictions or, if that is NULL, the nodes at which rows end.
-cdef struct Results:
-    double* sums
-    Py_ssize_t* ends
+# One call's working memory and results.
+cdef struct Visit:
+    Walker* walkers
+    uint32_t* chosen    # the walkers' indices
+    uint32_t* ends      # by index
+    const char* voters  # trees x rows, or NULL if every tree sees every row
+    Py_ssize_t voter_stride
+    double* sums        # of predictions; if NULL, `leaves` gets the nodes at which rows end
+    Py_ssize_t* leaves
 
-# These only select a specialisation: what the walkers are, and which splits they may meet.
+# These only select a specialisation: what the walkers are.
 cdef struct ManyRows:
     char unused
 cdef struct ManyTrees:
-    char unused
-cdef struct Thresholds:
-    char unused
-cdef struct AnySplits:
     char unused
 
 ctypedef fused Walkers:
     ManyRows
     ManyTrees
-
-ctypedef fused Splits:
-    Thresholds
-    AnySplits
-
-
-cdef inline bint is_listed(const int32_t* subset, double code) noexcept nogil:
-    cdef const int32_t* level = subset + 1
-    cdef int32_t half, remaining = subset[0]
-    while remaining > 1:
-        half = remaining // 2
-        level += half * (level[half] <= code)
-        remaining -= half
-    return remaining and level[0] == code
-
-
-cdef inline uint32_t step(
-    Splits* _splits, const TreeView* tree, uint32_t at, const char* row, Py_ssize_t stride
-) noexcept nogil:
-    cdef const Node* node = tree.nodes + at
-    cdef double x = (<const double*>(row + feature_of(node) * stride))[0]
-    if Splits is AnySplits:
-        if x != x and missing_of(node) == STOPS:
-            return at
-        if x != x and missing_of(node) == OWN_BRANCH:
-            return node.first_child + branches_of(node) - 1
-        if x == x and kind_of(node) == MULTIWAY:
-            return node.first_child + <uint32_t>x if 0 <= x < node.threshold else at
-        if x == x and kind_of(node) != THRESHOLD:
-            return node.first_child + (
-                is_listed(tree.subsets + <Py_ssize_t>node.threshold, x)
-                == (kind_of(node) == LISTED_RIGHT)
-            )
-    return node.first_child + ((x > node.threshold) | ((x != x) & node.test & GOES_RIGHT))
 
 
 cdef inline uint32_t advance(
@@ -117,23 +65,19 @@ cdef inline uint32_t advance(
 
 
 cdef void walk(
-    Walkers* kind,
-    Splits* splits,
-    const TreeView* trees,
-    Rows rows,
-    Py_ssize_t count,
-    Walker* walkers,
-    uint32_t* ends,
+    Walkers* kind, Splits* splits, const TreeView* trees, Rows rows, Py_ssize_t count, Visit* visit
 ) noexcept nogil:
-    """Set `ends` to the node at which each of `count` walkers stops."""
+    """Set the node at which each of `count` chosen walkers stops."""
     cdef TreeView only_tree = trees[0]  # a copy that stores cannot alias
+    cdef Walker* walkers = visit.walkers
+    cdef uint32_t* ends = visit.ends
     cdef Py_ssize_t i, n_walking
     cdef Walker walker
     cdef uint32_t node
     if Walkers is ManyRows:
         trees = &only_tree
     for i in range(count):
-        walkers[i] = Walker(0, i)
+        walkers[i] = Walker(0, visit.chosen[i])
     while count:
         for _ in range(STEPS_BETWEEN_RETIRING):
             for i in range(count):
@@ -177,19 +121,31 @@ cdef class Predictor:
             view.share_start = <uint32_t*>address_of(tree.share_start)
             self.only_thresholds &= has_only_thresholds(view.nodes, len(tree.nodes))
 
-    def predict(self, X):
+    def predict(self, X, voters=None):
         cdef Py_ssize_t i, n_rows = self.count_rows(X)
+        cdef const unsigned char[:, :] marks
+        cdef Visit visit
         means = zeros((n_rows, self.width))
-        cdef double* sums = <double*>address_of(means)
-        self.visit(X, Results(sums, NULL))
-        for i in range(n_rows * self.width):
-            sums[i] /= self.n_trees
-        return means
+        visit.sums, visit.voters = <double*>address_of(means), NULL
+        if voters is None:
+            self.visit(X, &visit)
+            for i in range(n_rows * self.width):
+                visit.sums[i] /= self.n_trees
+            return means
+        if voters.shape != (self.n_trees, n_rows) or n_rows > 1 and voters.strides[1] != 1:
+            raise ValueError("voters must be trees x rows, with each tree's rows contiguous.")
+        marks = voters.view(np.uint8)
+        visit.voters, visit.voter_stride = <const char*>&marks[0, 0], marks.strides[0]
+        self.visit(X, &visit)
+        with np.errstate(invalid="ignore"):
+            return means / np.count_nonzero(voters, axis=0)[:, np.newaxis]
 
     def apply(self, X):
-        ends = zeros((self.count_rows(X), self.n_trees), np.intp)
-        self.visit(X, Results(NULL, <Py_ssize_t*>address_of(ends)))
-        return ends
+        cdef Visit visit
+        leaves = zeros((self.count_rows(X), self.n_trees), np.intp)
+        visit.sums, visit.voters, visit.leaves = NULL, NULL, <Py_ssize_t*>address_of(leaves)
+        self.visit(X, &visit)
+        return leaves
 
     cdef Py_ssize_t count_rows(self, X) except -1:
         shape = getattr(X, "shape", ())
@@ -197,18 +153,19 @@ cdef class Predictor:
             raise ValueError(f"X must be an array of rows with {self.n_features} columns.")
         return shape[0]
 
-    cdef int visit(self, X, Results results) except -1:
-        cdef Py_ssize_t n_walkers = max(self.n_trees, min(X.shape[0], BLOCK_ROWS))
+    cdef int visit(self, X, Visit* visit) except -1:
+        cdef Py_ssize_t i, n_walkers = max(self.n_trees, min(X.shape[0], BLOCK_ROWS))
         cdef Arena arena = Arena()
-        cdef Walker* walkers = <Walker*>arena.take(n_walkers, sizeof(Walker))
-        cdef uint32_t* ends = <uint32_t*>arena.take(n_walkers, sizeof(uint32_t))
+        visit.walkers = <Walker*>arena.take(n_walkers, sizeof(Walker) + 2 * sizeof(uint32_t))
+        visit.chosen = <uint32_t*>(visit.walkers + n_walkers)
+        visit.ends = visit.chosen + n_walkers
+        for i in range(n_walkers):
+            visit.chosen[i] = i
         if isinstance(X, ndarray):
-            return self.visit_dense(asarray(X, float64), results, walkers, ends)
-        return self.visit_sparse(X.tocsr(), results, walkers, ends)
+            return self.visit_dense(asarray(X, float64), visit)
+        return self.visit_sparse(X.tocsr(), visit)
 
-    cdef int visit_dense(
-        self, const double[:, :] X, Results results, Walker* walkers, uint32_t* ends
-    ) except -1:
+    cdef int visit_dense(self, const double[:, :] X, Visit* visit) except -1:
         cdef Py_ssize_t n_rows = X.shape[0], n_blocks = (n_rows + BLOCK_ROWS - 1) // BLOCK_ROWS
         cdef Py_ssize_t block, start, end
         cdef Rows rows
@@ -219,13 +176,13 @@ cdef class Predictor:
             rows = Rows(<const char*>&X[start, 0], end - start, X.strides[0], X.strides[1])
             with nogil:
                 if rows.count == 1:
-                    self.visit_row(rows, start, results, walkers, ends)
+                    self.visit_row(rows, start, visit)
                 else:
-                    self.visit_block(rows, start, results, walkers, ends)
+                    self.visit_block(rows, start, visit)
             PyErr_CheckSignals()
         return 0
 
-    cdef int visit_sparse(self, X, Results results, Walker* walkers, uint32_t* ends) except -1:
+    cdef int visit_sparse(self, X, Visit* visit) except -1:
         cdef const int64_t[:] starts = X.indptr.astype(np.int64, copy=False)
         cdef const int32_t[:] columns = X.indices.astype(np.int32, copy=False)
         cdef const double[:] stored = X.data.astype(float, copy=False)
@@ -236,49 +193,61 @@ cdef class Predictor:
             for row in range(starts.shape[0] - 1):
                 for i in range(starts[row], starts[row + 1]):
                     dense[columns[i]] += stored[i]
-                self.visit_row(rows, row, results, walkers, ends)
+                self.visit_row(rows, row, visit)
                 for i in range(starts[row], starts[row + 1]):
                     dense[columns[i]] = 0
         return 0
 
-    cdef void visit_block(
-        self, Rows rows, Py_ssize_t start, Results results, Walker* walkers, uint32_t* ends
-    ) noexcept nogil:
-        cdef Py_ssize_t tree, i
+    cdef void visit_block(self, Rows rows, Py_ssize_t start, Visit* visit) noexcept nogil:
+        cdef Py_ssize_t tree, i, count = rows.count
         cdef const TreeView* view
         for tree in range(self.n_trees):
+            if visit.voters != NULL:
+                count = choose_voters(visit, tree * visit.voter_stride + start, 1, rows.count)
             view = &self.trees[tree]
             if self.only_thresholds:
-                walk(<ManyRows*>NULL, <Thresholds*>NULL, view, rows, rows.count, walkers, ends)
+                walk(<ManyRows*>NULL, <Thresholds*>NULL, view, rows, count, visit)
             else:
-                walk(<ManyRows*>NULL, <AnySplits*>NULL, view, rows, rows.count, walkers, ends)
-            for i in range(rows.count):
-                self.record(results, start + i, tree, ends[i])
+                walk(<ManyRows*>NULL, <AnySplits*>NULL, view, rows, count, visit)
+            for i in range(count):
+                self.record(visit, start + visit.chosen[i], tree, visit.ends[visit.chosen[i]])
 
-    cdef void visit_row(
-        self, Rows row, Py_ssize_t index, Results results, Walker* walkers, uint32_t* ends
-    ) noexcept nogil:
-        cdef Py_ssize_t tree
+    cdef void visit_row(self, Rows row, Py_ssize_t index, Visit* visit) noexcept nogil:
+        cdef Py_ssize_t i, count = self.n_trees
+        if visit.voters != NULL:
+            count = choose_voters(visit, index, visit.voter_stride, self.n_trees)
         if self.only_thresholds:
-            walk(<ManyTrees*>NULL, <Thresholds*>NULL, self.trees, row, self.n_trees, walkers, ends)
+            walk(<ManyTrees*>NULL, <Thresholds*>NULL, self.trees, row, count, visit)
         else:
-            walk(<ManyTrees*>NULL, <AnySplits*>NULL, self.trees, row, self.n_trees, walkers, ends)
-        for tree in range(self.n_trees):
-            self.record(results, index, tree, ends[tree])
+            walk(<ManyTrees*>NULL, <AnySplits*>NULL, self.trees, row, count, visit)
+        for i in range(count):
+            self.record(visit, index, visit.chosen[i], visit.ends[visit.chosen[i]])
 
     cdef inline void record(
-        self, Results results, Py_ssize_t row, Py_ssize_t tree, uint32_t node
+        self, const Visit* visit, Py_ssize_t row, Py_ssize_t tree, uint32_t node
     ) noexcept nogil:
         cdef const TreeView* view = &self.trees[tree]
         cdef Py_ssize_t i
-        if results.sums == NULL:
-            results.ends[row * self.n_trees + tree] = node
+        if visit.sums == NULL:
+            visit.leaves[row * self.n_trees + tree] = node
         elif self.classifies:
             for i in range(view.share_start[node], view.share_start[node + 1]):
-                results.sums[row * self.width + view.shares[i].label] += view.shares[i].share
+                visit.sums[row * self.width + view.shares[i].label] += view.shares[i].share
+        elif self.width == 1:
+            visit.sums[row] += view.values[node]
         else:
             for i in range(self.width):
-                results.sums[row * self.width + i] += view.values[node * self.width + i]
+                visit.sums[row * self.width + i] += view.values[node * self.width + i]
+
+
+cdef Py_ssize_t choose_voters(
+    Visit* visit, Py_ssize_t first, Py_ssize_t stride, Py_ssize_t count
+) noexcept nogil:
+    cdef Py_ssize_t i, n_chosen = 0
+    for i in range(count):
+        visit.chosen[n_chosen] = i
+        n_chosen += visit.voters[first + i * stride] != 0
+    return n_chosen
 
 
 cdef bint has_only_thresholds(const Node* nodes, Py_ssize_t count) noexcept nogil:

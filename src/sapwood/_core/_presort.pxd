@@ -1,4 +1,4 @@
-"""Sorted columns. After the presort nothing reads X: a value is known by its rank."""
+"""Sorted columns. A scan knows a value only by its rank."""
 
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 
@@ -14,8 +14,9 @@ ctypedef fused Rank:
 
 
 cdef struct Column:
+    const char* cells    # a dense, ordered column's first value in X; else NULL
     void* ranks          # one for each row, or for each stored cell of a sparse column
-    double* values       # by rank; NULL for a column of levels, whose ranks are its codes
+    double* values       # by rank
     uint32_t* order      # the rows by rank, as entries (see _runs.pxd), if asked for
     int32_t* stored      # a sparse column's rows, rising; NULL for a dense column
     Py_ssize_t n_stored
@@ -23,6 +24,7 @@ cdef struct Column:
     uint32_t common      # a rank too frequent to be worth listing, or NO_RANK
     uint8_t width        # bytes in a rank
     bint has_missing
+    bint has_levels      # then its ranks are its codes, and it has no `values`
 
 
 cdef inline uint32_t rank_in(const Column* column, Py_ssize_t cell) noexcept nogil:
@@ -36,7 +38,8 @@ cdef inline uint32_t rank_in(const Column* column, Py_ssize_t cell) noexcept nog
 cdef class Columns:
     cdef Column* columns
     cdef readonly Py_ssize_t n_rows, n_features
-    cdef readonly bint is_sparse, has_order
+    cdef Py_ssize_t row_stride
+    cdef readonly bint is_sparse, has_ranks, has_order
     cdef list arenas
     cdef object X
     cdef const int32_t[::1] n_levels

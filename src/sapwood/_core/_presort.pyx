@@ -36,13 +36,14 @@ cdef inline double value_of(uint64_t key) noexcept nogil:
 cdef class Columns:
     """The columns of X, dense or canonical CSC. `prepare` must be called on each of them once."""
 
-    def __init__(self, X, n_levels, bint keep_order):
+    def __init__(self, X, n_levels, bint rank, bint keep_order):
         cdef Arena arena = Arena()
         self.X, self.n_levels = X, n_levels
         self.n_rows, self.n_features = X.shape
         if self.n_rows == 0 or self.n_features == 0 or len(n_levels) != self.n_features:
             raise ValueError("X needs rows and columns, and a number of levels for each column.")
         self.is_sparse = not isinstance(X, np.ndarray)
+        self.has_ranks = rank or self.is_sparse
         self.has_order = keep_order and not self.is_sparse
         self.columns = <Column*>arena.take_zeroed(self.n_features, sizeof(Column))
         self.arenas = [arena]
@@ -55,9 +56,13 @@ cdef class Columns:
             return prepare_sparse(self, sorter, features)
         cdef const double[:, :] X = self.X
         cdef Py_ssize_t feature
+        self.row_stride = X.strides[0]
         for feature in features:
-            sorter.read(&X[0, feature], X.strides[0], self.n_rows)
-            sorter.describe(&self.columns[feature], self.n_levels[feature], self.has_order)
+            if not self.n_levels[feature]:
+                self.columns[feature].cells = <const char*>&X[0, feature]
+            if self.n_levels[feature] or self.has_ranks:
+                sorter.read(&X[0, feature], X.strides[0], self.n_rows)
+                sorter.describe(&self.columns[feature], self.n_levels[feature], self.has_order)
 
 
 cdef prepare_sparse(Columns columns, ColumnSorter sorter, features):
@@ -112,7 +117,7 @@ cdef class ColumnSorter:
             n_ranks = self.flag_new_values()
         column.has_missing = self.keys[self.words[self.count - 1] & LOW_BITS] == MISSING_KEY
         self.make_room(column, n_ranks - column.has_missing)
-        column.values = <double*>self.arena.take(n_ranks, sizeof(double))
+        column.values = <double*>self.arena.take(n_ranks + 1, sizeof(double))
         if keep_order:
             column.order = <uint32_t*>self.arena.take_zeroed(self.count + PADDING, sizeof(uint32_t))
         with nogil:
@@ -144,6 +149,7 @@ cdef class ColumnSorter:
                 raise ValueError(f"A column of {n_levels} levels holds the code {code}.")
             codes[cell] = <uint32_t>code
         self.make_room(column, n_levels)
+        column.has_levels = True
         for cell in range(self.count):
             if column.width == 1:
                 (<uint8_t*>column.ranks)[cell] = codes[cell]

@@ -1,4 +1,4 @@
-"""Finds the best cut of a run: one run at a time for any criterion, or several in lockstep."""
+"""Finds the best cut of a run, under any criterion."""
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint32_t
@@ -12,27 +12,16 @@ from sapwood._core._criteria cimport (
     GiniCounts,
     Squares,
     Sums,
+    may_reach,
     move_left,
     predictions,
     score,
-    separation,
+    set_bar,
     start,
     swap_sides,
 )
 from sapwood._core._runs cimport Run
-from sapwood._core._simd cimport (
-    LANES,
-    LOW_BITS,
-    TOP_BIT,
-    Reals,
-    add,
-    if_flagged,
-    if_greater,
-    larger,
-    load_units,
-    splat,
-    store,
-)
+from sapwood._core._simd cimport LOW_BITS
 from sapwood._core._targets cimport (
     ENTROPY_COUNTS,
     GINI_COUNTS,
@@ -62,24 +51,28 @@ cdef inline bint constrains(const Constraints* constraints) noexcept nogil:
 
 
 cdef inline Cut best_cut(
-    const Targets* t, const Run* run, const Constraints* constraints
+    const Targets* t, const Run* run, const Constraints* constraints, double bar
 ) noexcept nogil:
-    """The first of the run's best cuts."""
+    """The first of the run's best cuts. If that scores below `bar`, the result may be any or none."""
     if t.scorer == SQUARES:
-        return sweep(<Squares*>NULL, t, run, constraints)
+        return sweep(<Squares*>NULL, t, run, constraints, bar)
     if t.scorer == GINI_COUNTS:
-        return sweep(<GiniCounts*>NULL, t, run, constraints)
+        return sweep(<GiniCounts*>NULL, t, run, constraints, bar)
     if t.scorer == ENTROPY_COUNTS:
-        return sweep(<EntropyCounts*>NULL, t, run, constraints)
+        return sweep(<EntropyCounts*>NULL, t, run, constraints, bar)
     if t.scorer == SUMS:
-        return sweep(<Sums*>NULL, t, run, constraints)
+        return sweep(<Sums*>NULL, t, run, constraints, bar)
     if t.scorer == MEDIANS:
-        return sweep(<Deviations*>NULL, t, run, constraints)
-    return sweep(<Classes*>NULL, t, run, constraints)
+        return sweep(<Deviations*>NULL, t, run, constraints, bar)
+    return sweep(<Classes*>NULL, t, run, constraints, bar)
 
 
 cdef inline Cut sweep(
-    Criterion* _criterion, const Targets* t, const Run* run, const Constraints* constraints
+    Criterion* _criterion,
+    const Targets* t,
+    const Run* run,
+    const Constraints* constraints,
+    double bar,
 ) noexcept nogil:
     cdef Criterion left
     cdef Cut best = Cut(-INFINITY, 0, 0)
@@ -92,6 +85,7 @@ cdef inline Cut sweep(
     cdef double value, middle = 0
     if Criterion is EntropyCounts or Criterion is Classes:
         node_term = term_of(t, <int64_t>t.weight)
+    set_bar(&left, t, bar)
 
     # The cuts up to the hole, and then those after it. The hole has no unit to move, so the
     # second stretch begins by moving left what belongs on the right, and swapping the sides.
@@ -104,12 +98,15 @@ cdef inline Cut sweep(
                 swap_sides(&left, t)
             p = first
             while True:
-                if entries[p] & TOP_BIT:
+                if (entries[p] >> 31) & may_reach(&left, t, node_term):
                     value = score(&left, t, node_term)
+                    if Criterion is Deviations:
+                        left.ceiling = value
                     if value > best.score and (
                         not constrained or allows(constraints, &left, t, &middle)
                     ):
                         best = Cut(value, p, middle)
+                        set_bar(&left, t, max(bar, value))
                 if p == last:
                     break
                 move_left(&left, t, units, entries[p] & LOW_BITS)
@@ -133,29 +130,3 @@ cdef inline bint allows(
         low, high = high, low
     middle[0] = (low + high) / 2
     return constraints.lower <= low <= high <= constraints.upper
-
-
-cdef inline void best_cuts_in_lockstep(
-    const Targets* t, const Run* runs, Py_ssize_t n_runs, double* scores, double* positions
-) noexcept nogil:
-    """`best_cut` for up to LANES runs of all the node's rows, scored by SQUARES, unconstrained."""
-    cdef const uint32_t* lists[LANES]
-    cdef const double* units = <const double*>t.units
-    cdef Reals node_weight = splat(t.weight), node_sum = splat(t.outputs[0].sum)
-    cdef Reals left_weight = splat(0), left_sum = splat(0), weight, term, value
-    cdef Reals none = splat(-INFINITY), best = none, best_position = splat(0)
-    cdef Reals position = splat(runs[0].first)
-    cdef Py_ssize_t p
-    for p in range(LANES):
-        lists[p] = runs[p if p < n_runs else 0].entries
-    for p in range(runs[0].first - 1):
-        load_units(units, lists, p, &weight, &term)
-        left_weight, left_sum = add(left_weight, weight), add(left_sum, term)
-    for p in range(runs[0].first, runs[0].last + 1):
-        load_units(units, lists, p - 1, &weight, &term)
-        left_weight, left_sum = add(left_weight, weight), add(left_sum, term)
-        value = if_flagged(lists, p, separation(left_weight, left_sum, node_weight, node_sum), none)
-        best_position = if_greater(value, best, position, best_position)
-        best, position = larger(value, best), add(position, splat(1))
-    store(scores, best)
-    store(positions, best_position)

@@ -1,5 +1,10 @@
-"""The vector primitives of _simd.h. Each build has its own LANES and WORDS."""
+"""The vector primitives of _simd.h.
 
+Reals holds LANES doubles, and Words holds WORDS 32-bit words; each build has its own numbers.
+`bits` have one bit for each lane or word, the first one lowest.
+"""
+
+from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport uint32_t
 
 
@@ -11,6 +16,8 @@ cdef extern from "_simd.h" nogil:
     const uint32_t LOW_BITS
 
     ctypedef struct Reals:
+        pass
+    ctypedef struct Mask:
         pass
     ctypedef struct Words:
         pass
@@ -25,25 +32,57 @@ cdef extern from "_simd.h" nogil:
     Reals subtract(Reals a, Reals b)
     Reals multiply(Reals a, Reals b)
     Reals divide(Reals a, Reals b)
-    Reals larger(Reals a, Reals b)
-    Reals if_greater(Reals a, Reals b, Reals yes, Reals no)
+    Reals larger(Reals a, Reals b)  # b where a is NaN
+    Reals smaller(Reals a, Reals b)
     double total(Reals a)  # in any order, so only for exact sums
+    double greatest(Reals a)
 
-    # Lane i reads the entry lists[i][at]: the pair of doubles that it names, or its top bit.
+    Mask is_greater(Reals a, Reals b)
+    Mask is_at_most(Reals a, Reals b)
+    Mask is_equal(Reals a, Reals b)
+    Mask is_nan(Reals a)
+    Mask has_bit(Reals bit_sets, unsigned bit)
+    Mask both(Mask a, Mask b)
+    Mask either(Mask a, Mask b)
+    unsigned mask_bits(Mask mask)
+    Reals choose(Mask mask, Reals yes, Reals no)
+    Reals add_if(Mask mask, Reals a, Reals b)
+
+    # Lanes from `n_lanes` on get any of the others' values, but their inputs must be valid.
+    # Lane i gets the pair of doubles that the entry lists[i][at] names.
     void load_units(
-        const double* units, const uint32_t** lists, size_t at, Reals* first, Reals* second
+        const double* units,
+        const uint32_t** lists,
+        size_t n_lanes,
+        size_t at,
+        Reals* first,
+        Reals* second,
     )
-    Reals if_flagged(const uint32_t** lists, size_t at, Reals yes, Reals no)
+    Reals load_fields(const char* row, const ptrdiff_t* offsets, size_t n_lanes)
 
+    # Comparisons of words are for those below 2**31.
     Words splat_word(uint32_t x)
     Words load_words(const uint32_t* source)
     void store_words(uint32_t* target, Words a)
+    Words larger_words(Words a, Words b)
+    Words smaller_words(Words a, Words b)
+    uint32_t least_word(Words a)
+    uint32_t greatest_word(Words a)
     unsigned top_bits(Words a)
+    unsigned greater_bits(Words a, Words b)
+    unsigned equal_bits(Words a, Words b)
     unsigned count_bits(unsigned bits)
+    Words with_top_bits(Words a, unsigned bits)
     Words look_up(const uint32_t* table, size_t size, Words at)  # ignores the top bits of `at`
-    Words pack(Words a, unsigned chosen, unsigned flagged)  # chosen words first, with new top bits
-    Words count_greater(Words counts, Words a, Words b)  # counts + (a > b), for words below 2**31
+    Words pack(Words a, unsigned bits)  # those words first, in order
+    Words count_greater(Words counts, Words a, Words b)  # counts + (a > b)
 
 
 cdef enum:
-    PADDING = 32  # primitives may touch this many items past the end of an array
+    ALL_WORDS = (1 << WORDS) - 1
+    PADDING = 64  # primitives may touch this many items past the end of an array
+
+
+cdef inline unsigned first_bits(Py_ssize_t count) noexcept nogil:
+    """The bits of the words of a vector that are among the `count` still to come."""
+    return (1 << min(count, <Py_ssize_t>WORDS)) - 1

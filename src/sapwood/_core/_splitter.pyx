@@ -18,8 +18,8 @@ from sapwood._core._math cimport bit_length
 from sapwood._core._memory cimport Arena, Buffer, extend
 from sapwood._core._node cimport LISTED_LEFT, THRESHOLD, Share, is_subset
 from sapwood._core._numbers cimport measure_numbers
-from sapwood._core._partition cimport Partition, divide_rows
-from sapwood._core._presort cimport Columns
+from sapwood._core._partition cimport Partition, divide_rows, number_moves
+from sapwood._core._presort cimport NO_RANK, Column, Columns
 from sapwood._core._random cimport FEATURE_DRAW, below, draw
 from sapwood._core._ranks cimport collect_all
 from sapwood._core._runs cimport NodeRows
@@ -34,8 +34,9 @@ from sapwood._core._search cimport (
     is_constant,
     try_feature,
 )
-from sapwood._core._simd cimport LANES, PADDING, TOP_BIT, prepare_primitives
+from sapwood._core._simd cimport LANES, PADDING, TOP_BIT, Reals, prepare_primitives
 from sapwood._core._targets cimport ABSOLUTE_ERROR, ENTROPY, GINI, POISSON, SQUARED_ERROR, Targets
+from sapwood._core._thresholds cimport Gap, compare_values, fix_threshold, gap_of_ranks
 from sapwood._core._workspace cimport (
     equip_levels,
     equip_partition,
@@ -64,7 +65,7 @@ prepare_primitives()
 cdef class ExactSplitter(Splitter):
     cdef Arena arena
     cdef Columns columns
-    cdef object y, check
+    cdef object check
     cdef Search s
     cdef Partition partition
     cdef Py_ssize_t n_features, max_features, work
@@ -87,7 +88,13 @@ cdef class ExactSplitter(Splitter):
         s.columns, s.column_order = columns.columns, rules.column_order
         s.random, s.min_rows = rules.splitter == "random", min(rules.min_samples_leaf, INT32_MAX)
         s.list_rows, s.ranks.cells_per_row = routes.list_rows, routes.cells_per_row
-        self.set_targets(y, n_labels, rules)
+        s.row_stride, s.pair_rows = columns.row_stride, routes.pair_rows if s.min_rows == 1 else 0
+        s.targets.kind = IMPURITIES[rules.criterion]
+        s.targets.multiway = rules.splitter == "multiway"
+        s.targets.n_outputs, s.targets.n_labels = y.shape[1], n_labels
+        self.n_values = 0 if n_labels else s.targets.n_outputs
+        if not (columns.has_ranks or s.random):
+            raise ValueError("These columns were prepared for the random splitter.")
 
         s.entries = take_words(self.arena, 2 * LANES * (n_rows + PADDING))
         s.constant_in = <Span*>self.arena.take(self.n_features, sizeof(Span))
@@ -100,6 +107,9 @@ cdef class ExactSplitter(Splitter):
                 s.lists[feature] = take_words(self.arena, n_rows)
             n_levels = max(n_levels, columns.n_levels[feature])
         equip_targets(&s.targets, self.arena, n_rows)
+        self.copy_targets(y)
+        s.block = <double*>self.arena.take(n_rows + PADDING, sizeof(Reals))
+        s.class_lanes = <double*>self.arena.take(n_labels, sizeof(Reals))
         equip_ranks(&s.ranks, self.arena, n_rows)
         equip_levels(&s.levels, self.arena, n_levels, n_labels)
         equip_partition(&self.partition, self.arena, n_rows, n_levels, columns.is_sparse)
@@ -112,18 +122,22 @@ cdef class ExactSplitter(Splitter):
     def __dealloc__(self):
         free(self.entropy_terms.data)
 
-    cdef set_targets(self, y, n_labels, rules):
+    cdef copy_targets(self, y):
         cdef Targets* t = &self.s.targets
-        cdef const double[:, ::1] numbers
-        cdef const int32_t[:, ::1] labels
-        t.kind, t.multiway = IMPURITIES[rules.criterion], rules.splitter == "multiway"
-        self.y, t.n_outputs, t.n_labels = y, y.shape[1], n_labels
-        if n_labels:
+        cdef Py_ssize_t row, k, stride = 1 + t.n_outputs
+        cdef const double[:, :] numbers
+        cdef const int32_t[:, :] labels
+        if t.n_labels:
             labels = y
-            t.labels = &labels[0, 0]
         else:
             numbers = y
-            t.y, self.n_values = &numbers[0, 0], t.n_outputs
+        with nogil:
+            for row in range(self.columns.n_rows):
+                for k in range(t.n_outputs):
+                    if t.n_labels:
+                        t.row_units[row * stride + 1 + k].whole = labels[row, k]
+                    else:
+                        t.row_units[row * stride + 1 + k].real = numbers[row, k] + 0.0
 
     cdef set_monotonic(self, directions):
         cdef signed char* monotonic = <signed char*>self.arena.take(self.n_features, 1)
@@ -143,7 +157,7 @@ cdef class ExactSplitter(Splitter):
             if weights != NULL:
                 weight *= weights[row]
                 whole = whole and weight <= MAX_COUNTED_WEIGHT and weight == <int64_t>weight
-            t.row_weights[row], total = weight, total + weight
+            t.row_units[row * (1 + t.n_outputs)].real, total = weight, total + weight
             p.rows[count], p.moves[row] = row, count | <uint32_t>(weight == 0) << 31
             count += weight != 0
         t.counted = weights == NULL or whole and total <= MAX_COUNTED_WEIGHT
@@ -191,6 +205,7 @@ cdef class ExactSplitter(Splitter):
         measures.impurity = 0 if measures.is_pure else t.impurity * t.impurity_unit / t.n_outputs
         measures.values, measures.shares, measures.n_shares = t.values, t.shares, t.n_classes
         if bud.depth == 0:
+            self.s.root_weight = measures.weight
             self.s.min_weight = self.min_weight_fraction * measures.weight
         if self.monotonic != NULL:
             self.clip(bud, measures)
@@ -263,27 +278,38 @@ cdef class ExactSplitter(Splitter):
         self.spend(self.s.node.count)
         return self.s.best.merit > -INFINITY
 
-    cdef const int32_t* divide_rows(
-        self, const Bud* bud, const int32_t* subset
-    ) except NULL nogil:
+    cdef const int32_t* divide_rows(self, Bud* bud, const int32_t* subset) except NULL nogil:
+        cdef const Column* column = &self.s.columns[bud.split.feature]
         self.enter(bud)
-        collect_all(&self.s.ranks, &self.s.columns[bud.split.feature], &self.s.node)
-        divide_rows(
-            &self.partition,
-            bud.start,
-            bud.end,
-            &bud.split,
-            &self.s.columns[bud.split.feature],
-            subset,
-            self.s.ranks.ranks,
-        )
+        self.read_sides(&bud.split)
+        divide_rows(&self.partition, bud.start, bud.end, &bud.split, column, subset, self.s.ranks.ranks)
         return self.partition.bounds
 
+    cdef inline void read_sides(self, Split* split) noexcept nogil:
+        """Collect the ranks, or else the sides, that a division needs. Fixes the threshold."""
+        cdef Search* s = &self.s
+        cdef const Column* column = &s.columns[split.feature]
+        cdef Py_ssize_t i
+        if split.kind != THRESHOLD or split.low_rank != NO_RANK:
+            collect_all(&s.ranks, column, &s.node)
+            if split.kind == THRESHOLD:
+                fix_threshold(split, gap_of_ranks(split, column), False)
+            return
+        if column.cells != NULL:
+            for i in range(s.node.count):
+                s.block[i] = (<const double*>(column.cells + s.node.rows[i] * s.row_stride))[0]
+        else:
+            collect_all(&s.ranks, column, &s.node)
+            for i in range(s.node.count):
+                s.block[i] = column.values[s.ranks.ranks[i]]
+        fix_threshold(split, compare_values(split, s.block, s.node.count, s.ranks.ranks), s.random)
+
     cdef int prepare_children(self, const Bud* bud) except -1 nogil:
-        cdef const Partition* p = &self.partition
+        cdef Partition* p = &self.partition
         cdef Py_ssize_t feature, count = bud.end - bud.start, n_left = p.bounds[1] - bud.start
         if not self.columns.has_order or max(n_left, count - n_left) < self.s.list_rows:
             return 0
+        number_moves(p, count)
         for feature in range(self.n_features):
             # Depth-first, a feature stays marked constant until the node's subtree is done.
             if self.s.lists[feature] != NULL and not (
@@ -318,13 +344,14 @@ cdef class ExactSplitter(Splitter):
             if not self.try_alone(feature):
                 continue
             split, codes = conclude(&self.s), []
+            self.read_sides(&split)
             if is_subset(split.kind):
                 codes = [self.subset[1 + i] for i in range(self.subset[0])]
                 if split.kind != LISTED_LEFT:
                     codes = sorted(set(range(self.s.columns[feature].missing)) - set(codes))
             threshold = split.threshold if split.kind == THRESHOLD else NAN
             merit = self.s.best.merit if self.candidates == NULL else gain_ratio(&self.s.best)
-            found.append((feature, threshold, codes, split.gain / measures.weight, merit))
+            found.append((feature, threshold, codes, split.gain, merit))
         return found
 
 

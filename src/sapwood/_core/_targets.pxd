@@ -76,11 +76,9 @@ cdef struct Targets:
     bint multiway
     Py_ssize_t n_outputs
     Py_ssize_t n_labels
-    const double* y
-    const int32_t* labels
 
     # Of the tree
-    double* row_weights
+    Word* row_units          # by row: the weight as a real, then each output's target or label
     bint counted             # the weights are small whole numbers, and need no grid
     int log_bits             # an entropy term is x * log2(x) * 2**log_bits
     const int64_t* entropy_terms  # for every weight up to the root's, or NULL
@@ -104,6 +102,9 @@ cdef struct Targets:
     Medians medians
 
     Py_ssize_t n_classes     # present in the node; units and the arrays below number only those
+    Word* class_units        # `units` is these, or for gini of two classes the reals made of them
+    Word* real_units
+    bint reals_are_due       # they are made only when a scan needs them
     Share* shares
     int64_t* totals
     int64_t* left_totals

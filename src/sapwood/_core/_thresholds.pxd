@@ -1,82 +1,74 @@
-"""Where a threshold lies between the values of a node."""
+"""Fixes a threshold between the two values of a node that it must separate."""
 
-from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY
-from libc.stdint cimport uint32_t, uint64_t
+from libc.math cimport INFINITY, NAN
+from libc.stdint cimport uint32_t
 
 from sapwood._core._builder cimport Split
 from sapwood._core._math cimport bits_of
 from sapwood._core._node cimport GOES_LEFT, GOES_RIGHT, NEEDS_FLOAT64, OWN_BRANCH, SAW_MISSING
 from sapwood._core._presort cimport Column
-from sapwood._core._random cimport fraction
-from sapwood._core._ranks cimport Ranks
-from sapwood._core._runs cimport Run
-from sapwood._core._simd cimport TOP_BIT
+from sapwood._core._simd cimport (
+    LANES,
+    Reals,
+    choose,
+    greatest,
+    is_at_most,
+    is_greater,
+    larger,
+    load,
+    splat,
+    store,
+    subtract,
+)
 
 
-cdef inline double midpoint(const Split* split, const Column* column) noexcept nogil:
-    cdef double low = column.values[split.low_rank]
-    if split.high_rank == column.missing:
-        return low if split.missing == OWN_BRANCH else INFINITY
-    cdef double high = column.values[split.high_rank], middle = low / 2 + high / 2
-    return middle if low <= middle < high else low
+# `high` is NaN where the split is "present or missing".
+cdef struct Gap:
+    double low
+    double high
 
 
-cdef inline void note_gap(Split* split, const Column* column) noexcept nogil:
-    """Record how precisely the threshold must be kept to separate its two neighbours."""
-    cdef double low = column.values[split.low_rank], high = INFINITY
-    if split.high_rank != column.missing:
-        high = column.values[split.high_rank]
-        split.notes |= NEEDS_FLOAT64 * (<float>low == <float>high)
-    cdef double below = split.threshold - low, above = high - split.threshold
+cdef inline void fix_threshold(Split* split, Gap gap, bint is_drawn) noexcept nogil:
+    """Set the threshold, and record how precisely it must be kept."""
+    cdef double middle = gap.low / 2 + gap.high / 2
+    if gap.high != gap.high:
+        split.threshold = gap.low if split.missing == OWN_BRANCH else INFINITY
+    elif not is_drawn:
+        split.threshold = middle if gap.low <= middle < gap.high else gap.low
+    cdef double below = split.threshold - gap.low, above = gap.high - split.threshold
     cdef double margin = above if above < below else below
     split.margin = bits_of(margin) >> 48 if margin > 0 else 0
+    split.notes |= NEEDS_FLOAT64 * (<float>gap.low == <float>gap.high)
 
 
-cdef inline Py_ssize_t cut_at_random(
-    const Ranks* r, const Column* column, uint64_t drawn, Run* run, Split* split
+cdef inline Gap gap_of_ranks(const Split* split, const Column* column) noexcept nogil:
+    return Gap(column.values[split.low_rank], column.values[split.high_rank])
+
+
+cdef inline Gap compare_values(
+    Split* split, double* values, Py_ssize_t count, uint32_t* sides
 ) noexcept nogil:
-    """Draw a threshold for the collected ranks. Make a run with that one cut, and return it."""
-    cdef const double* values = column.values
-    cdef uint32_t high = r.high
-    cdef Py_ssize_t i, n_left = 0, last_right = r.count - 1
-    cdef bint goes_left = False, saw_missing = high == column.missing
-    if saw_missing:
-        high = r.low
-        for i in range(r.count):
-            high = max(high, r.ranks[i] * (r.ranks[i] != column.missing))
-    cdef double threshold = INFINITY
-    if high != r.low:
-        threshold = point_between(values[r.low], values[high], fraction(drawn))
-    cdef bint missing_left = saw_missing and high != r.low and drawn & 1
-    split.threshold, split.notes = threshold, SAW_MISSING * saw_missing
-    split.missing = GOES_LEFT if missing_left else GOES_RIGHT
-
-    cdef uint32_t* entries = run.entries
-    cdef uint32_t index, missing_rank = column.missing if missing_left else TOP_BIT
-    for i in range(r.count):
-        goes_left, index = (values[r.ranks[i]] <= threshold) | (r.ranks[i] == missing_rank), r.indices[i]
-        entries[n_left], entries[last_right] = index, index
-        n_left, last_right = n_left + goes_left, last_right - 1 + goes_left
-    entries[n_left] |= TOP_BIT
-    run.count, run.merged_ranks, run.hole_rows = r.count, NULL, r.hole_rows
-    run.hole = n_left - goes_left if r.hole_rows else r.count  # the hole was placed last
-    return n_left
-
-
-cdef inline double point_between(double low, double high, double share) noexcept nogil:
-    cdef double point = low * (1 - share) + high * share
-    if low <= point < high:
-        return point
-    return DBL_MAX if high == INFINITY and low > -INFINITY else low
-
-
-cdef inline void find_neighbours(const Ranks* r, const Column* column, Split* split) noexcept nogil:
-    """Set the ranks on either side of a drawn threshold, from the collected ranks."""
-    cdef uint32_t rank, goes_left, low = 0, high = column.missing
+    """Set each row's side of a split that has only a threshold, and find the gap around it."""
+    cdef double x, threshold = split.threshold
+    cdef bint missing_right = split.missing != GOES_LEFT, any_missing = False, any_greater = False
     cdef Py_ssize_t i
-    for i in range(r.count):
-        rank = r.ranks[i]
-        goes_left = -<uint32_t>(column.values[rank] <= split.threshold)
-        low, high = max(low, rank & goes_left), min(high, rank | goes_left)
-    split.low_rank, split.high_rank = low, high
+    for i in range(count):
+        x = values[i]
+        sides[i] = (x > threshold) | (x != x) & missing_right
+        any_missing |= x != x
+        any_greater |= x > threshold
+    split.notes = SAW_MISSING * any_missing
+    if not any_missing:
+        split.missing = GOES_RIGHT
+
+    cdef Reals block, lows = splat(-INFINITY), negated_highs = splat(-INFINITY)
+    store(values + count, splat(values[0]))
+    for i from 0 <= i < count by LANES:
+        block = load(values + i)
+        lows = choose(is_at_most(block, splat(threshold)), larger(block, lows), lows)
+        negated_highs = choose(
+            is_greater(block, splat(threshold)),
+            larger(subtract(splat(0), block), negated_highs),
+            negated_highs,
+        )
+    return Gap(greatest(lows) + 0.0, 0.0 - greatest(negated_highs) if any_greater else NAN)

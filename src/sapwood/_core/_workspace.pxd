@@ -20,11 +20,13 @@ cdef inline uint32_t* take_words(Arena arena, size_t count) except NULL:
 
 cdef inline int equip_targets(Targets* t, Arena arena, size_t n_rows) except -1:
     cdef size_t padded = n_rows + PADDING, n_labels = t.n_labels + 1
-    t.row_weights = <double*>arena.take(n_rows, sizeof(double))
+    t.row_units = <Word*>arena.take(n_rows * (1 + t.n_outputs), sizeof(Word))
     t.weights = <double*>arena.take(padded, sizeof(double))
     t.units = <Word*>arena.take(padded * (1 + t.n_outputs), sizeof(Word))
     t.outputs = <Output*>arena.take(t.n_outputs, sizeof(Output))
     if t.n_labels:
+        t.class_units = <Word*>arena.take(padded * (1 + t.n_outputs), sizeof(Word))
+        t.real_units = t.units
         t.shares = <Share*>arena.take(n_labels, sizeof(Share))
         t.totals = <int64_t*>arena.take(n_labels, sizeof(int64_t))
         t.left_totals = <int64_t*>arena.take(n_labels, sizeof(int64_t))
@@ -46,10 +48,12 @@ cdef inline int equip_targets(Targets* t, Arena arena, size_t n_rows) except -1:
 
 
 cdef inline int equip_ranks(Ranks* r, Arena arena, size_t n_rows) except -1:
-    cdef size_t padded = n_rows + PADDING
-    r.ranks, r.indices = take_words(arena, n_rows), take_words(arena, n_rows)
+    cdef size_t i, padded = n_rows + PADDING
+    r.ranks, r.found = take_words(arena, n_rows), take_words(arena, n_rows)
     r.merged_ranks, r.merged_rows = take_words(arena, n_rows), take_words(arena, n_rows)
-    r.spare = take_words(arena, n_rows)
+    r.spare, r.identity = take_words(arena, n_rows), take_words(arena, n_rows)
+    for i in range(padded):
+        r.identity[i] = i
     r.cells = <Word*>arena.take_zeroed(<size_t>(r.cells_per_row * padded), 2 * sizeof(Word))
     r.merged = <Word*>arena.take(padded, 2 * sizeof(Word))
     r.keys = <uint64_t*>arena.take(padded, sizeof(uint64_t))
@@ -70,7 +74,7 @@ cdef inline int equip_partition(
     Partition* p, Arena arena, size_t n_rows, size_t n_levels, bint sparse
 ) except -1:
     p.rows, p.moves = take_words(arena, n_rows), take_words(arena, n_rows)
-    p.spare = take_words(arena, n_rows)
+    p.spare, p.sides = take_words(arena, n_rows), take_words(arena, n_rows)
     p.bounds = <int32_t*>take_words(arena, n_levels)
     p.is_listed = <uint8_t*>arena.take_zeroed(n_levels + 1, sizeof(uint8_t))
     p.places = <int32_t*>take_words(arena, n_rows) if sparse else NULL

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 else:
     ExactSplitter = import_module(f"sapwood._core.{runnable_splitters()[-1]}").ExactSplitter
 
-__all__ = ["Grower", "Rules", "TrainingSet", "draw_counts", "grow_tree", "tree_seed"]
+__all__ = ["Grower", "Rules", "TrainingSet", "draw_counts", "tree_seed"]
 
 Weights = NDArray[np.float64] | None
 
@@ -54,7 +54,7 @@ class TrainingSet:
     X is float64, dense in any layout or SciPy sparse; NaN is missing. A column with
     `n_levels > 0` holds codes below that number. y is rows x outputs: float64 targets, or int32
     class numbers when `class_counts` is not empty. Rows of weight zero must be left out.
-    `rules` only guide the preparation: any others may grow from it too.
+    `rules` only guide the preparation: any others with their splitter may grow from it too.
     `each` is the `map` that shares the sorting between threads.
     """
 
@@ -76,7 +76,8 @@ class TrainingSet:
         self.y, self.class_counts = np.ascontiguousarray(y), class_counts
 
         lists = choose_routes(self.n_features, rules.max_features, rules.splitter).lists
-        self.columns = Columns(X if isinstance(X, np.ndarray) else X.tocsc(), n_levels, lists)
+        X = np.require(X, requirements="A") if isinstance(X, np.ndarray) else X.tocsc()
+        self.columns = Columns(X, n_levels, rules.splitter != "random", lists)
         features = range(self.n_features)
         if each is map or X.size <= _CELLS_PER_SORTING_TASK:
             self.columns.prepare(features)
@@ -92,6 +93,7 @@ class Grower:
     """Grows one tree after another, reusing its working memory. Each thread needs its own.
 
     `check` is called with the GIL every few milliseconds of work; what it raises ends the growth.
+    With `consume` it grows only one tree, and uses up `data` to save memory.
     """
 
     def __init__(
@@ -142,17 +144,6 @@ class Grower:
         average = sum(split[3] for split in splits) / len(splits)
         splits.sort(key=lambda split: split[3] < average * (1 - 1e-12))
         return [(feature, threshold, codes, ratio) for feature, threshold, codes, _, ratio in splits]
-
-
-def grow_tree(
-    data: TrainingSet,
-    rules: Rules,
-    seed: int,
-    weights: Weights,
-    check: Callable[[], object] | None = None,
-) -> Tree:
-    """Grow a lone tree, using up `data` to save memory."""
-    return Grower(data, rules, check, consume=True).grow(seed, weights)
 
 
 def _normalise(weights: Weights) -> tuple[Weights, float]:

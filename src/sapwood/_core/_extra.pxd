@@ -1,0 +1,123 @@
+"""The random splitter's thresholds: one drawn for each lane of a block of values."""
+
+from libc.float cimport DBL_MAX
+from libc.math cimport INFINITY, NAN
+from libc.stdint cimport uint32_t, uint64_t
+
+from sapwood._core._criteria cimport separation
+from sapwood._core._math cimport bits_of, real_of
+from sapwood._core._random cimport RANDOM_SPLIT, draw, fraction
+from sapwood._core._runs cimport Run
+from sapwood._core._simd cimport (
+    LANES,
+    TOP_BIT,
+    Mask,
+    Reals,
+    add_if,
+    choose,
+    is_at_most,
+    is_nan,
+    larger,
+    load,
+    smaller,
+    splat,
+    store,
+)
+from sapwood._core._targets cimport Targets, Word
+
+
+cdef struct Draws:
+    double thresholds[LANES]  # INFINITY where the present values are all equal
+    double missing[LANES]     # what missing values count as: -INFINITY to go left, NaN to go right
+
+
+cdef inline void draw_thresholds(
+    Draws* draws,
+    const double* block,
+    Py_ssize_t count,
+    const uint32_t* features,
+    Py_ssize_t n_lanes,
+    uint64_t seed,
+) noexcept nogil:
+    cdef Reals x, lows = splat(INFINITY), highs = splat(-INFINITY)
+    cdef double low[LANES]
+    cdef double high[LANES]
+    cdef Py_ssize_t i
+    cdef uint64_t drawn
+    for i in range(count):
+        x = load(block + i * LANES)
+        lows, highs = smaller(x, lows), larger(x, highs)
+    store(low, lows)
+    store(high, highs)
+    for i in range(LANES):
+        draws.thresholds[i], draws.missing[i] = INFINITY, NAN
+    for i in range(n_lanes):
+        if low[i] < high[i]:
+            drawn = draw(seed, RANDOM_SPLIT, features[i])
+            draws.thresholds[i] = point_between(low[i], high[i], fraction(drawn))
+            draws.missing[i] = real_of(bits_of(NAN) ^ (bits_of(NAN) ^ bits_of(-INFINITY)) * (drawn & 1))
+
+
+cdef inline double point_between(double low, double high, double share) noexcept nogil:
+    cdef double point = low * (1 - share) + high * share
+    if low <= point < high:
+        return point + 0.0
+    return DBL_MAX if high == INFINITY and low > -INFINITY else low + 0.0
+
+
+cdef inline Mask goes_left(Reals x, Reals thresholds, Reals missing) noexcept nogil:
+    return is_at_most(choose(is_nan(x), missing, x), thresholds)
+
+
+cdef inline Reals score_draws(const Draws* draws, const double* block, const Targets* t) noexcept nogil:
+    """Each lane's score under SQUARES; -INFINITY where a side is empty."""
+    cdef const double* units = <const double*>t.units
+    cdef Reals thresholds = load(draws.thresholds), missing = load(draws.missing)
+    cdef Reals weight = splat(0), sum = splat(0)
+    cdef Py_ssize_t i
+    cdef Mask left
+    for i in range(t.n_rows):
+        left = goes_left(load(block + i * LANES), thresholds, missing)
+        weight = add_if(left, weight, splat(units[2 * i]))
+        sum = add_if(left, sum, splat(units[2 * i + 1]))
+    return larger(separation(weight, sum, splat(t.weight), splat(t.outputs[0].sum)), splat(-INFINITY))
+
+
+cdef inline void weigh_classes(
+    const Draws* draws, const double* block, const Targets* t, double* left_totals
+) noexcept nogil:
+    """Set a vector for each class to the weight that each lane's draw sends left."""
+    cdef const Word* units = t.class_units
+    cdef Reals thresholds = load(draws.thresholds), missing = load(draws.missing)
+    cdef Py_ssize_t i
+    cdef double* totals
+    for i in range(t.n_classes):
+        store(left_totals + i * LANES, splat(0))
+    for i in range(t.n_rows):
+        totals = left_totals + units[2 * i + 1].whole * LANES
+        store(
+            totals,
+            add_if(
+                goes_left(load(block + i * LANES), thresholds, missing),
+                load(totals),
+                splat(units[2 * i].whole),
+            ),
+        )
+
+
+cdef inline Py_ssize_t run_of_draw(
+    const Draws* draws, Py_ssize_t lane, const double* block, const uint32_t* indices, Run* run
+) noexcept nogil:
+    """Fill a run whose only cut is a lane's draw, and return that cut. A hole comes last."""
+    cdef double x, threshold = draws.thresholds[lane]
+    cdef bint left = False, missing_left = draws.missing[lane] <= threshold
+    cdef Py_ssize_t i, n_left = 0, last_right = run.count - 1
+    cdef uint32_t* entries = run.entries
+    for i in range(run.count):
+        x = block[i * LANES + lane]
+        left = (x <= threshold) | (x != x) & missing_left
+        entries[n_left] = entries[last_right] = indices[i]
+        n_left, last_right = n_left + left, last_right - 1 + left
+    entries[n_left] |= TOP_BIT
+    run.hole = n_left - left if run.hole_rows else run.count
+    return n_left

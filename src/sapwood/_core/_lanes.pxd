@@ -1,0 +1,109 @@
+"""Scans several features at once, one in each lane of a vector, under the criterion SQUARES."""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport uint32_t, uint64_t
+
+from sapwood._core._criteria cimport separation
+from sapwood._core._math cimport real_of
+from sapwood._core._simd cimport (
+    LANES,
+    WORDS,
+    Mask,
+    Reals,
+    add,
+    add_if,
+    both,
+    choose,
+    either,
+    has_bit,
+    is_at_most,
+    is_equal,
+    is_greater,
+    is_nan,
+    larger,
+    load,
+    load_units,
+    load_words,
+    splat,
+    top_bits,
+)
+from sapwood._core._targets cimport Targets
+
+cdef enum:
+    STRETCH = 48  # positions whose flags are read at once
+
+
+cdef struct Bests:
+    Reals scores  # -INFINITY where a lane has no cut
+    Reals places
+
+
+cdef inline Bests scan_lists(
+    const Targets* t, const uint32_t** lists, Py_ssize_t n_lanes, Py_ssize_t min_rows
+) noexcept nogil:
+    """Each lane's best cut and its position, in runs of all the node's rows."""
+    cdef const double* units = <const double*>t.units
+    cdef Reals node_weight = splat(t.weight), node_sum = splat(t.outputs[0].sum)
+    cdef Reals left_weight = splat(0), left_sum = splat(0), weight, term, score, flags
+    cdef Reals position = splat(min_rows)
+    cdef Bests best = Bests(splat(-INFINITY), splat(0))
+    cdef Py_ssize_t p, start, end = t.n_rows - min_rows + 1
+    cdef Mask is_better
+    for p in range(min_rows - 1):
+        load_units(units, lists, n_lanes, p, &weight, &term)
+        left_weight, left_sum = add(left_weight, weight), add(left_sum, term)
+    for start from min_rows <= start < end by STRETCH:
+        flags = read_flags(lists, n_lanes, start)
+        for p in range(start, min(start + STRETCH, end)):
+            load_units(units, lists, n_lanes, p - 1, &weight, &term)
+            left_weight, left_sum = add(left_weight, weight), add(left_sum, term)
+            score = separation(left_weight, left_sum, node_weight, node_sum)
+            score = choose(has_bit(flags, p - start), score, splat(-INFINITY))
+            is_better = is_greater(score, best.scores)
+            best = Bests(larger(score, best.scores), choose(is_better, position, best.places))
+            position = add(position, splat(1))
+    return best
+
+
+cdef inline Reals read_flags(const uint32_t** lists, Py_ssize_t n_lanes, Py_ssize_t start) noexcept nogil:
+    cdef double flags[LANES]
+    cdef Py_ssize_t lane, block
+    cdef uint64_t bits
+    for lane in range(LANES):
+        bits = 0
+        for block in range(STRETCH // WORDS):
+            bits |= <uint64_t>top_bits(load_words(lists[lane] + start + block * WORDS)) << block * WORDS
+        flags[lane] = real_of(bits if lane < n_lanes else 0)
+    return load(flags)
+
+
+cdef inline Bests compare_pairs(const Targets* t, const double* block, bint missing_left) noexcept nogil:
+    """Each lane's best cut and the greatest value on its left, from a block of a few rows' values.
+
+    Each row's value is tried as that greatest value, and its left side is found by comparing it
+    with every other. That is quadratic, but needs no order, and has no branches to mispredict.
+    """
+    cdef const double* units = <const double*>t.units
+    cdef Reals node_weight = splat(t.weight), node_sum = splat(t.outputs[0].sum)
+    cdef Reals missing_weight = splat(0), missing_sum = splat(0), left_weight, left_sum, x, score
+    cdef Bests best = Bests(splat(-INFINITY), splat(0))
+    cdef Py_ssize_t i, j, n = t.n_rows
+    cdef Mask goes_left, is_better
+    for j in range(n if missing_left else 0):
+        goes_left = is_nan(load(block + j * LANES))
+        missing_weight = add_if(goes_left, missing_weight, splat(units[2 * j]))
+        missing_sum = add_if(goes_left, missing_sum, splat(units[2 * j + 1]))
+    for i in range(n):
+        x, left_weight, left_sum = load(block + i * LANES), missing_weight, missing_sum
+        for j in range(n):
+            goes_left = is_at_most(load(block + j * LANES), x)
+            left_weight = add_if(goes_left, left_weight, splat(units[2 * j]))
+            left_sum = add_if(goes_left, left_sum, splat(units[2 * j + 1]))
+        # With a side empty the score is 0 / 0, which is never better.
+        score = choose(is_nan(x), x, separation(left_weight, left_sum, node_weight, node_sum))
+        is_better = either(
+            is_greater(score, best.scores),
+            both(is_equal(score, best.scores), is_greater(best.places, x)),
+        )
+        best = Bests(larger(score, best.scores), choose(is_better, x, best.places))
+    return best
