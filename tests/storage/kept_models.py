@@ -88,6 +88,8 @@ if __name__ == "__main__":
     rows, models = new_rows(), fit_models()
     for name, model in models.items():
         sapwood.save(model, folder / f"{name}.sapwood")
+        if isinstance(model.get_params().get("random_state"), np.random.RandomState):
+            model.set_params(random_state=0)  # NumPy 1 cannot unpickle NumPy 2's generators
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(model, protocol=4))
     (folder / "bare-tree.pickle").write_bytes(pickle.dumps(models["id3"].tree_, protocol=4))
     expected = {name: answers(model, rows) for name, model in models.items()}

@@ -19,6 +19,7 @@ from pathlib import Path
 
 import numpy as np
 from kept_models import KEPT, answers, new_rows
+from scipy.sparse import csr_matrix
 
 import sapwood
 from sapwood._model.packing import UnreadableModelError
@@ -132,7 +133,9 @@ def use_tree(tree, draw):
         X = np.reshape(draw.choices(codes, k=20 * tree.n_features), (20, -1)).astype(float)
         cut = tree.cut(np.array([draw.random() < 0.8 for _ in range(tree.node_count)]))
         for each in tree, cut, copy.deepcopy(cut):
-            assert each.apply(X).max() < each.node_count
+            ends = each.apply(X)
+            assert each.decision_path(csr_matrix(X))[np.arange(len(X)), ends].all()
+            assert each.apply(X[:1]) == ends[0]
             each.predictor.predict(X)
             each.compute_feature_importances()
 
