@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import tracemalloc
 
 import numpy as np
@@ -55,6 +56,11 @@ def test_ctrl_c_stops_a_fit_inside_a_tree(model, table, grid):
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
+    # A thread that was just starting when the signal came ends by itself, a moment later.
+    for _ in range(3000):
+        if set(threading.enumerate()) <= threads:
+            break
+        time.sleep(0.01)
     assert set(threading.enumerate()) <= threads
     assert_array_equal(model.predict(grid), expected)
 

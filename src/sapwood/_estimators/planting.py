@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood._core._predictor import Predictor
 from sapwood._estimators.fitted import Fitted
 from sapwood._model.growth import Grower, Rules, TrainingSet, draw_counts
 from sapwood._model.pruning import prune_to_alpha
@@ -88,16 +87,7 @@ def out_of_bag_values(fitted: Fitted, X: Any, n_threads: int = 1) -> NDArray[np.
         np.equal(sampling.counts(fitted.seeds[tree]), 0, out=voters[tree])
 
     def predict(block: slice) -> NDArray[np.float64]:
-        part, marks = rows[block], voters[:, block]
-        total = np.zeros(
-            (marks.shape[1], sum(fitted.targets.class_counts) or fitted.targets.n_outputs)
-        )
-        for tree, marked in zip(fitted.trees, marks, strict=True):
-            checkpoint()
-            if marked.any():
-                total[marked] += Predictor([tree]).predict(part[marked])
-        with np.errstate(invalid="ignore"):
-            return total / marks.sum(axis=0)[:, np.newaxis]
+        return fitted.predictor.predict(rows[block], voters[:, block])
 
     in_threads(mark, range(len(voters)), n_threads)
     return in_row_blocks(predict, sampling.n_rows, len(voters), n_threads)
