@@ -160,7 +160,7 @@ def use_model(model, draw, path):
         lambda: sapwood.export_graphviz(tree, filled=True, proportion=True),
         lambda: sapwood.export_html(tree),
         lambda: sapwood.export_dict(tree),
-        lambda: sapwood.export_sql(tree),
+        lambda: sapwood.export_sql(tree, output=0),
         lambda: str(sapwood.export_rules(tree)),
         lambda: str(sapwood.explain(tree, ROWS[1])),
         lambda: sapwood.save(model, path),

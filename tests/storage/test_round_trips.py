@@ -78,6 +78,8 @@ def test_generated_trees_return_bit_for_bit(seed, through_file):
     table[random.random(table.shape) < random.choice([0, 0.3])] = np.nan
     scale = random.choice([1, 100, 70_000, 2.0**32, 0.1, 1e-300, 1e300])
     weights = random.integers(1, 4, n_rows) * scale
+    if seed % 5 == 0:
+        weights = 10.0 ** random.uniform(-30, 30, n_rows)
     y = random.integers(0, 5, (n_rows, 2))
     model, y = [
         (sapwood.ID3Classifier(), y[:, 0]),
