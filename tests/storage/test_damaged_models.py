@@ -200,6 +200,10 @@ def test_text_beyond_unicode(refused):
     document, arrays = read_parts(kept("id3"))
     arrays["classes"].view(np.uint32)[-1] = 2**32 - 1
     refused("garbled", document, arrays)
+    state = sapwood.load(kept("id3")).__getstate__()
+    state["_record"]["targets"]["classes"] = [arrays["classes"]]
+    with pytest.raises(ValueError, match="garbled"):
+        sapwood.ID3Classifier().__setstate__(state)
 
 
 def test_nothing_is_decompressed(refused):

@@ -11,6 +11,7 @@ from sapwood._estimators.fitted import Fitted, OutOfBag, Sampling
 from sapwood._limits import MAX_ROWS
 from sapwood._model.packing import (
     FORMAT_VERSION,
+    check_text,
     check_version,
     checking,
     narrowed,
@@ -51,6 +52,8 @@ def from_content(content: Content) -> Fitted:
     """The record, with each part checked against the others."""
     check_version(content["version"])
     schema, targets = Schema.from_plain(content["schema"]), Targets.from_plain(content["targets"])
+    for labels in targets.classes:
+        check_text(labels)
     trees = unpack_trees(
         content["trees"],
         schema.n_features,

@@ -6,6 +6,7 @@ docs/model-format.md defines the columns.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
@@ -75,6 +76,13 @@ def whole_number(value: Any, name: str, least: int, most: int) -> int:
         f"{name} is not a whole number from {least} to {most}",
     )
     return int(value)
+
+
+def check_text(array: NDArray[Any]) -> None:
+    """NumPy makes a broken str of any four bytes that are no character."""
+    if array.dtype.kind == "U":
+        characters = array.ravel().view(f"{array.dtype.byteorder}u4")
+        require(characters.max(initial=0) <= sys.maxunicode, "text is garbled")
 
 
 def narrowed(column: NDArray[Any]) -> NDArray[Any]:

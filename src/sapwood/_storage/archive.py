@@ -8,7 +8,6 @@ import math
 import os
 import re
 import shutil
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +17,7 @@ from zipfile import ZIP_STORED, ZipFile, ZipInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood._model.packing import require
+from sapwood._model.packing import check_text, require
 
 DOCUMENT = "model.json"
 
@@ -103,6 +102,5 @@ class ArchiveReader:
         )
         member.seek(0)
         array: NDArray[Any] = np.lib.format.read_array(member, allow_pickle=False)
-        if dtype.kind == "U":
-            require(array.ravel().view("<u4").max(initial=0) <= sys.maxunicode, "text is garbled")
+        check_text(array)
         return array
