@@ -1,0 +1,82 @@
+"""The predictor against a walk in plain Python."""
+
+from math import nextafter
+
+import numpy as np
+import pytest
+import run
+from plain_trees import path_of
+from random_cases import METHODS, random_case
+
+from sapwood._core._predictor import Predictor
+
+nan, inf = np.nan, np.inf
+
+
+def probes(case, trees, n, rng):
+    """Coded rows of training values, thresholds and their neighbours, gaps and unseen levels."""
+    columns = []
+    for f, n_levels in enumerate(case["levels"]):
+        cuts = [node.get("threshold", nan) for t in trees for node in t if node.get("feature") == f]
+        others = [-1] if n_levels else [-inf, inf, 0, *cuts, *(nextafter(cut, inf) for cut in cuts)]
+        columns.append(rng.choice([nan, *others, *(x[f] for x in case["X"][:40])], n))
+    return np.column_stack(columns).astype(float)
+
+
+def walk(trees, X):
+    """The node at which each row ends in each tree, and the mean of those nodes' values."""
+    ends = np.array([[path_of(nodes, x)[-1] for nodes in trees] for x in X.tolist()])
+    total = 0
+    for nodes, at in zip(trees, ends.T, strict=True):
+        total = total + np.array([node["value"] for node in nodes])[at]
+    return ends, total / len(trees)
+
+
+def fitted(case, n_probes):
+    trees = run.trees_of(run.fit(case))
+    plain = [run.nodes_of(tree) for tree in trees]
+    X = probes(case, plain, n_probes, np.random.default_rng(0))
+    return Predictor(trees), X, *walk(plain, X)
+
+
+@pytest.mark.parametrize("method", METHODS, ids="-".join)
+def test_every_kind_of_split(method):
+    for seed in range(25):
+        predictor, X, ends, means = fitted(random_case(*method, seed, n=60), 50)
+        for rows in slice(None), slice(1), slice(3):
+            assert np.array_equal(predictor.apply(X[rows]), ends[rows]), seed
+            assert np.array_equal(predictor.predict(X[rows]), means[rows]), seed
+
+
+FOREST = {"n_estimators": 9, "random_state": 0, "max_depth": None, "max_leaf_nodes": None}
+AROUND_POWERS_OF_TWO = sorted({2**k + step for k in range(1, 16) for step in (-1, 0, 1)})
+
+
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+@pytest.mark.parametrize("categories", [0, 0.5])
+def test_any_number_of_rows_in_any_layout(criterion, categories):
+    case = random_case(criterion, "best", 3, n=300, width=6, categories=categories, **FOREST)
+    predictor, X, ends, means = fitted(case, 300)
+    rng = np.random.default_rng(0)
+    for n in AROUND_POWERS_OF_TWO:
+        rows = rng.integers(0, 300, n)
+        strided = X[rows[::-1]].repeat(2, axis=1)[::-1, ::2]
+        for table in X[rows], np.asfortranarray(X[rows]), strided:
+            assert np.array_equal(predictor.apply(table), ends[rows]), n
+            assert np.array_equal(predictor.predict(table), means[rows]), n
+
+
+@pytest.mark.parametrize("n_trees", [1, 2, 7, 8, 9, 63, 64, 65, 257])
+def test_one_row_in_any_number_of_trees(n_trees):
+    case = random_case("gini", "best", 3, n=40, width=4, **FOREST | {"n_estimators": n_trees})
+    predictor, X, _, means = fitted(case, 10)
+    assert np.array_equal(np.vstack([predictor.predict(x[None]) for x in X]), means)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+def test_sparse_rows(criterion):
+    sparse = pytest.importorskip("scipy.sparse")
+    case = random_case(criterion, "best", 3, n=300, width=6, categories=0, **FOREST)
+    predictor, X, ends, means = fitted(case, 300)
+    assert np.array_equal(predictor.apply(sparse.csr_array(X)), ends)
+    assert np.array_equal(predictor.predict(sparse.csr_array(X)), means)
