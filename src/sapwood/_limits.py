@@ -6,6 +6,7 @@ MAX_NODES = 2**31 - 1  # in one tree: a node names its child by an int32
 MAX_CLASSES = 2**24  # over all outputs together
 MAX_LEVELS = 2**24  # in one column
 MAX_TARGET = 1e150  # in magnitude, so that squares stay finite
+MAX_WEIGHT = 1e290  # of one row, so that sums stay finite
 MAX_DENSIFIED_CELLS = 2**27  # in a sparse matrix with categorical columns, which is made dense
 
 

@@ -163,6 +163,11 @@ def test_scaling_all_weights_changes_nothing(model, table, grid):
     assert_array_equal(model.fit(*table, np.full(200, 0.3)).predict(grid), plain)
 
 
+def test_weights_whose_sum_could_overflow_are_refused():
+    with pytest.raises(ValueError, match=r"sample_weight.*Divide"):
+        DecisionTreeRegressor().fit([[0], [1]], [0, 1], [1e308, 1e308])
+
+
 def test_class_weights_multiply_sample_weights(table, grid):
     X, y = table
     factors, weights = np.array([2, 0, 5]), np.arange(200) % 3 + 1

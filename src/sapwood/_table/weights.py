@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood._limits import MAX_WEIGHT
 from sapwood._table.containers import is_sequence
 from sapwood._table.targets import Targets, read_numbers
 from sapwood._table.values import CellError, shown
@@ -46,6 +47,11 @@ def _checked(weights: Weights, name: str) -> Weights:
                 f"{name} is {weights[row]} in row {row}. Negative values, infinite and missing "
                 "ones are no weights: give 0 to leave a row out."
             )
+    if weights[row] > MAX_WEIGHT:
+        raise ValueError(
+            f"{name} is {weights[row]} in row {row}, but at most {MAX_WEIGHT} is supported. "
+            "Divide all the weights by one number."
+        )
     if not weights[row]:
         raise ValueError(f"{name} is zero in every row. Give some row a weight above zero.")
     return weights
