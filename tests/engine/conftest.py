@@ -11,10 +11,11 @@ from sapwood._model.routes import Routes
 sys.path.insert(0, str(Path(__file__).parents[1] / "cases"))  # for `import run`
 
 ROUTES = {
-    "lists": Routes(lists=True, list_rows=0),
-    "lists in large nodes": Routes(lists=True, list_rows=12),
-    "sorted ranks": Routes(lists=False, cells_per_row=0),
-    "tallied ranks": Routes(lists=False, cells_per_row=16),
+    "lists": Routes(lists=True, list_rows=0, pair_rows=0),
+    "lists, then ranks, then pairs": Routes(lists=True, list_rows=12, pair_rows=5),
+    "sorted ranks": Routes(lists=False, cells_per_row=0, pair_rows=0),
+    "tallied ranks": Routes(lists=False, cells_per_row=16, pair_rows=0),
+    "pairs": Routes(lists=False, pair_rows=40),
 }
 
 

@@ -80,3 +80,15 @@ def test_sparse_rows(criterion):
     predictor, X, ends, means = fitted(case, 300)
     assert np.array_equal(predictor.apply(sparse.csr_array(X)), ends)
     assert np.array_equal(predictor.predict(sparse.csr_array(X)), means)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+@pytest.mark.parametrize("n", [1, 3, 300, 9000])
+def test_only_the_voters_count(criterion, n):
+    case = random_case(criterion, "best", 3, n=300, width=6, **FOREST)
+    trees = run.trees_of(run.fit(case))
+    rng = np.random.default_rng(0)
+    X, voters = probes(case, [], n, rng), rng.random((len(trees), n)) < 0.2
+    total = sum(Predictor([t]).predict(X) * v[:, None] for t, v in zip(trees, voters, strict=True))
+    n_voters = np.where(voters.any(axis=0), voters.sum(axis=0), nan)
+    np.testing.assert_array_equal(Predictor(trees).predict(X, voters), total / n_voters[:, None])
