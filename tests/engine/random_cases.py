@@ -54,6 +54,7 @@ LIMITS = {
     "max_leaf_nodes": [2, 4, 7, 1000],
     "min_impurity_decrease": [1e-9, 0.004, 0.02],
 }
+LONE = dict.fromkeys(["n_estimators", "bootstrap", "max_samples"])  # one tree, not a forest
 # What plain float64 formulas can check to a tolerance.
 TAME = {
     "weights": ["none", "equal", "whole", "real", "few real"],

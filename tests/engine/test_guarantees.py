@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import run
 from plain_trees import by_path, contents, without
-from random_cases import LIMITS, METHODS, TAME, random_case
+from random_cases import LIMITS, LONE, METHODS, TAME, random_case
 
 import sapwood
 from sapwood import DecisionTreeClassifier as Classifier
@@ -17,7 +17,6 @@ every_method = pytest.mark.parametrize("method", METHODS, ids="-".join)
 every_cart_method = pytest.mark.parametrize(
     "method", [m for m in METHODS if m[1] != "multiway"], ids="-".join
 )
-LONE = dict.fromkeys(["n_estimators", "bootstrap", "max_samples"])
 
 
 def column(values):

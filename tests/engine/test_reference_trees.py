@@ -58,6 +58,17 @@ def test_sparse_tables_give_the_dense_tree(method, engines):
             assert contents(run.fit(case | {"X": stored})) == dense, (engine, seed)
 
 
+@pytest.mark.parametrize("method", METHODS, ids="-".join)
+def test_the_layout_of_the_table_changes_nothing(method, engines):
+    for seed in range(3):
+        case = random_case(*method, seed, n=50, width=9, categories=0)
+        X, expected = np.array(case["X"]), contents(run.fit(case))
+        backwards = X[::-1, ::-1].repeat(2, axis=1)[::-1, ::-2]
+        for engine in engines():
+            for table in np.asfortranarray(X), backwards:
+                assert contents(run.fit(case | {"X": table})) == expected, engine
+
+
 @pytest.mark.parametrize("path", run.FILES, ids=lambda path: path.stem)
 def test_the_published_cases(path, engines):
     case = run.read(path)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import run
 from plain_trees import path_of
-from random_cases import METHODS, TAME, random_case
+from random_cases import LONE, METHODS, TAME, random_case
 from reference import arithmetic
 
 import sapwood
@@ -83,8 +83,7 @@ class Table:
 
 
 def lone_tree(method, seed, **fixed):
-    fixed |= dict.fromkeys(["n_estimators", "bootstrap", "max_samples", "monotonic_cst"])
-    case = random_case(*method, seed, **TAME | fixed)
+    case = random_case(*method, seed, monotonic_cst=None, **TAME, **LONE, **fixed)
     return Table(case), run.grown(case)[0]
 
 
@@ -113,6 +112,23 @@ def test_statistics_are_those_of_the_rows_that_reach_the_node(method):
                 assert node["gain"] == close(table.gain(branches))
                 assert node["gain"] >= table.rules.get("min_impurity_decrease", 0) - SLACK
                 assert len(branches) > 1 and table.allows(rows, branches, -SLACK)
+
+
+@pytest.mark.parametrize("method", METHODS, ids="-".join)
+def test_a_split_records_the_gap_around_its_threshold(method):
+    numbers = ["continuous", "tied", "mostly zero", "neighbours"]
+    for seed in range(15):
+        case = random_case(*method, seed, numbers=numbers, **LONE)
+        table, tree = Table(case), run.fit(case).tree_
+        reach = table.reach(run.nodes_of(tree))
+        for i in np.flatnonzero(~tree.is_leaf):
+            x, threshold = table.X[reach[i], tree.feature[i]], tree.threshold[i]
+            assert tree.saw_missing[i] == np.isnan(x).any()
+            if (x > threshold).any():
+                low, high = x[x <= threshold].max(), x[x > threshold].min()
+                nearest = min(threshold - low, high - threshold)
+                assert 0.93 * nearest <= tree.margin[i] <= nearest
+                assert tree.needs_float64[i] == (np.float32(low) == np.float32(high))
 
 
 @pytest.mark.parametrize("method", [m for m in METHODS if m[1] == "best"], ids="-".join)
