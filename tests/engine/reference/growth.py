@@ -117,7 +117,7 @@ class Node:
         bounds = [self.bounds] * len(branches)
         if direction := task.monotonic[self.split.test["feature"]]:
             left, right = map(self.criterion.side_value, branches)
-            middle = left / 2 + right / 2
+            middle = (left + right) / 2
             bounds = [(self.bounds[0], middle), (middle, self.bounds[1])][::direction]
         for i, rows in enumerate(branches):
             if rows:

@@ -1,4 +1,4 @@
-"""The criteria: each scores a division of one node's rows."""
+"""The criteria: each scores a division of one node's rows. Capitals are the page's symbols."""
 
 from math import floor, ldexp
 
@@ -23,7 +23,7 @@ def square(x):
 class Criterion:
     """`score` gives None for a cut that is not allowed."""
 
-    per_unit = 1  # score per unit of gain x W
+    per_unit = 1  # a score is the fall in impurity, times W, times this
     scale = 1  # what an impurity of 1 stands for
 
     def side_value(self, rows):
@@ -138,9 +138,8 @@ class Gini(OfClasses):
 
     def score(self, left, right):
         grid, WL, WR = self.grid, float(weight_of(left)), float(weight_of(right))
-        return (self.A(left) * WR + self.A(right) * WL) / (WL * WR) - float(
-            self.A(grid.rows)
-        ) / grid.W
+        AL, AR, A = (float(self.A(rows)) for rows in (left, right, grid.rows))
+        return (AL * WR + AR * WL) / (WL * WR) - A / grid.W
 
     def multiway_score(self, branches):
         grid = self.grid
@@ -159,6 +158,8 @@ class Gini(OfClasses):
 
 
 class TwoClassGini(Gini):
+    """Scored as the squared error of being in the second class."""
+
     def __init__(self, grid, root):
         self.grid, self.per_unit = grid, grid.W / 2
 
