@@ -18,12 +18,16 @@ cdef struct Split:
     uint16_t notes
 
 
+cdef struct Range:
+    double lower
+    double upper
+
+
 # A node that may yet be split. Its rows are those from `start` to `end` in the splitter's order.
 cdef struct Bud:
     Split split
     uint64_t seed
-    double lower  # monotonic bounds on its value
-    double upper
+    Range allowed  # for its value, under monotonic constraints
     int32_t start
     int32_t end
     int32_t node
@@ -51,4 +55,3 @@ cdef class Splitter:
     cdef const int32_t* divide_rows(
         self, Bud* bud, const int32_t* subset
     ) except NULL nogil
-    cdef int prepare_children(self, const Bud* bud) except -1 nogil

@@ -14,7 +14,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from sapwood._core._heap cimport Ranked, pop, push
-from sapwood._core._memory cimport Buffer, Slabs, extend
+from sapwood._core._memory cimport Buffer, Slabs, reserve
 from sapwood._core._node cimport (
     GOES_LEFT,
     GOES_RIGHT,
@@ -31,6 +31,9 @@ from sapwood._core._node cimport (
 from sapwood._core._random cimport CHILD_SEED, draw
 
 from sapwood._core._node import NODE, SHARE, STATS
+
+cdef enum:
+    NO_NODE = -1  # marks a bud that turned out to be a leaf
 
 cdef object FLOAT64 = np.dtype(np.float64), INT32 = np.dtype(np.int32), UINT32 = np.dtype(np.uint32)
 
@@ -52,27 +55,15 @@ cdef class Splitter:
     ) except NULL nogil:
         """Group a bud's rows by child, fix its threshold, and return the groups' bounds."""
 
-    cdef int prepare_children(self, const Bud* bud) except -1 nogil:
-        """Finish the last division, before any of its children is searched."""
-
-
-cdef struct Output:
-    Buffer nodes
-    Buffer stats
-    Buffer values
-    Buffer shares
-    Buffer share_start
-    Buffer subsets
-
 
 @cython.final
 cdef class Builder:
     """Grows trees one after another. `finish` copies out the last one."""
 
     cdef public Splitter splitter
-    cdef Output tree
     cdef Slabs slabs
-    cdef Buffer buds, heap
+    cdef Buffer nodes, stats, values, shares, share_start, subsets, buds, heap
+    cdef Py_ssize_t n_nodes, n_shares, n_subset_words, n_buds, capacity
     cdef Py_ssize_t max_depth, min_rows, max_leaves, n_values
     cdef double min_gain
 
@@ -84,9 +75,12 @@ cdef class Builder:
         self.min_gain = rules.min_impurity_decrease
 
     def __dealloc__(self):
-        cdef size_t i
-        for i in range(sizeof(Output) // sizeof(Buffer)):
-            free((<Buffer*>&self.tree)[i].data)
+        free(self.nodes.data)
+        free(self.stats.data)
+        free(self.values.data)
+        free(self.shares.data)
+        free(self.share_start.data)
+        free(self.subsets.data)
         free(self.buds.data)
         free(self.heap.data)
 
@@ -94,18 +88,13 @@ cdef class Builder:
         """Grow a tree. `weights` and `counts` have an entry for each row, or are None."""
         cdef const double* row_weights = NULL if weights is None else <double*>&weights[0]
         cdef const int32_t* row_counts = NULL if counts is None else <int32_t*>&counts[0]
-        cdef Bud root
-        cdef size_t i
-        for i in range(sizeof(Output) // sizeof(Buffer)):
-            (<Buffer*>&self.tree)[i].used = 0
-        self.buds.used = self.heap.used = 0
-        root.seed, root.start, root.depth, root.lower, root.upper = seed, 0, 0, -INFINITY, INFINITY
+        self.n_nodes = self.n_shares = self.n_subset_words = self.n_buds = 0
+        self.make_room(1)
+        cdef Bud* root = self.bud(0)
+        root.seed, root.start, root.depth, root.allowed = seed, 0, 0, Range(-INFINITY, INFINITY)
         with nogil:
             root.end = self.splitter.start_tree(row_weights, row_counts)
-            if not self.n_values:
-                self.end_shares()
-            if self.add_node(&root):
-                self.search(&root)
+            self.add_node(root)
             if self.max_leaves:
                 self.grow_best_first()
             else:
@@ -113,161 +102,164 @@ cdef class Builder:
 
     def finish(self):
         """The arrays of the tree last grown."""
-        nodes = self.slabs.copy(&self.tree.nodes, NODE)
+        cdef Py_ssize_t n = self.n_nodes
         return (
-            nodes,
-            self.slabs.copy(&self.tree.stats, STATS),
-            self.slabs.copy(&self.tree.values, FLOAT64).reshape(len(nodes), self.n_values),
-            self.slabs.copy(&self.tree.shares, SHARE),
-            self.slabs.copy(&self.tree.share_start, UINT32),
-            self.slabs.copy(&self.tree.subsets, INT32),
+            self.slabs.copy(&self.nodes, n, NODE),
+            self.slabs.copy(&self.stats, n, STATS),
+            self.slabs.copy(&self.values, n * self.n_values, FLOAT64).reshape(n, self.n_values),
+            self.slabs.copy(&self.shares, self.n_shares, SHARE),
+            self.slabs.copy(&self.share_start, 0 if self.n_values else n + 1, UINT32),
+            self.slabs.copy(&self.subsets, self.n_subset_words, INT32),
         )
 
     cdef int grow_depth_first(self) except -1 nogil:
-        cdef Py_ssize_t first, last
-        while self.n_buds():
-            first = self.n_buds() - 1
-            self.buds.used -= sizeof(Bud)
-            self.expand(self.bud(first)[0])
-            last = self.n_buds() - 1
-            while first < last:  # puts the leftmost child on top
-                self.bud(first)[0], self.bud(last)[0] = self.bud(last)[0], self.bud(first)[0]
-                first, last = first + 1, last - 1
+        while self.n_buds:
+            self.n_buds -= 1
+            if self.bud(self.n_buds).node != NO_NODE:
+                self.expand(self.n_buds)
         return 0
 
     cdef int grow_best_first(self) except -1 nogil:
         cdef Py_ssize_t n_leaves = 1, n_queued = 0, n_waiting = 0, n_more, item
         cdef const Bud* bud
         cdef Node node
+        cdef Ranked entry
         while n_leaves < self.max_leaves:
-            for item in range(n_queued, self.n_buds()):
+            for item in range(n_queued, self.n_buds):
                 bud = self.bud(item)
-                extend(&self.heap, sizeof(Ranked))
-                push(<Ranked*>self.heap.data, n_waiting, Ranked(bud.split.gain, bud.depth, bud.start, item))
-                n_waiting += 1
-            n_queued = self.n_buds()
+                if bud.node != NO_NODE:
+                    reserve(&self.heap, (n_waiting + 1) * sizeof(Ranked))
+                    entry = Ranked(bud.split.gain, bud.depth, bud.start, item)
+                    push(<Ranked*>self.heap.data, n_waiting, entry)
+                    n_waiting += 1
+            n_queued = self.n_buds
             if not n_waiting:
                 break
-            bud = self.bud(pop(<Ranked*>self.heap.data, n_waiting).item)
-            n_waiting -= 1
-            node = node_of(&bud.split, 0)
+            item, n_waiting = pop(<Ranked*>self.heap.data, n_waiting).item, n_waiting - 1
+            node = node_of(&self.bud(item).split, 0)
             n_more = branches_of(&node) - 1
             if n_leaves + n_more <= self.max_leaves:
                 n_leaves += n_more
-                self.expand(bud[0])
+                self.expand(item)
         return 0
 
-    cdef int expand(self, Bud parent) except -1 nogil:
-        """Take a bud's split. Children that can split join the end of `buds`, left to right."""
-        cdef const Split* split = &parent.split
+    cdef int expand(self, Py_ssize_t index) except -1 nogil:
+        """Take a bud's split. Its children join the end of `buds`, the leftmost last."""
+        cdef Bud* bud = self.bud(index)
         cdef const int32_t* subset = NULL
-        if is_subset(split.kind):
-            subset = <int32_t*>self.tree.subsets.data + <Py_ssize_t>split.threshold
-        cdef const int32_t* bounds = self.splitter.divide_rows(&parent, subset)
-        cdef Node node = node_of(split, self.n_nodes())
-        cdef bint prepared = False
-        cdef int32_t branch
-        cdef Bud child
-        child.depth = parent.depth + 1
-        for branch in range(branches_of(&node)):
-            child.start, child.end = bounds[branch], bounds[branch + 1]
-            if child.start == child.end:
-                self.add_empty_node(parent.node)
-                continue
-            self.inherit_bounds(&child, &parent, branch)
-            if self.add_node(&child):
-                if not prepared:
-                    self.splitter.prepare_children(&parent)
-                    prepared = True
-                child.seed = draw(parent.seed, CHILD_SEED, branch)
-                self.search(&child)
+        if is_subset(bud.split.kind):
+            subset = <int32_t*>self.subsets.data + <Py_ssize_t>bud.split.threshold
+        cdef const int32_t* bounds = self.splitter.divide_rows(bud, subset)
+        cdef int32_t branch, parent = bud.node, first_child = self.n_nodes, depth = bud.depth + 1
+        cdef Stats* stats = self.stats_of(parent)
+        cdef Node* node = <Node*>self.nodes.data + parent
+        node[0] = node_of(&bud.split, first_child)
+        stats.gain, stats.margin, stats.notes = bud.split.gain, bud.split.margin, bud.split.notes
+        cdef int32_t n_branches = branches_of(node)
+        cdef bint follows_weight = node.test == test_of(bud.split.feature, THRESHOLD, GOES_RIGHT)
+        follows_weight &= not stats.notes & SAW_MISSING
 
-        cdef Stats* stats = <Stats*>self.tree.stats.data
-        if split.kind == THRESHOLD and split.missing == GOES_RIGHT and not split.notes & SAW_MISSING:
-            if stats[node.first_child].weight > stats[node.first_child + 1].weight:
-                node.test = test_of(split.feature, THRESHOLD, GOES_LEFT)
-        (<Node*>self.tree.nodes.data)[parent.node] = node
-        stats += parent.node
-        stats.gain, stats.margin, stats.notes = split.gain, split.margin, split.notes
+        # The children may overwrite the bud.
+        cdef uint64_t seed = bud.seed
+        cdef Range left = bud.allowed, right = bud.allowed
+        if self.splitter.monotonic != NULL:
+            narrow(&left, &right, self.splitter.monotonic[bud.split.feature], bud.split.middle)
+        self.make_room(n_branches)
+        for branch in range(n_branches):
+            bud = self.bud(self.n_buds - 1 - branch)
+            bud.start, bud.end, bud.depth = bounds[branch], bounds[branch + 1], depth
+            bud.seed, bud.allowed = draw(seed, CHILD_SEED, branch), right if branch else left
+            if bud.start < bud.end:
+                self.add_node(bud)
+            else:
+                self.add_empty_node(bud, parent)
+
+        if follows_weight:  # with no missing value to learn from, they go to the heavier child
+            stats, node = self.stats_of(first_child), <Node*>self.nodes.data + parent
+            node.test -= (GOES_RIGHT - GOES_LEFT) * (stats[0].weight > stats[1].weight)
         return 0
 
-    cdef inline void inherit_bounds(self, Bud* child, const Bud* parent, int branch) noexcept nogil:
-        child.lower, child.upper = parent.lower, parent.upper
-        if self.splitter.monotonic == NULL or not self.splitter.monotonic[parent.split.feature]:
-            return
-        if (self.splitter.monotonic[parent.split.feature] > 0) == (branch == 0):
-            child.upper = parent.split.middle
-        else:
-            child.lower = parent.split.middle
+    cdef inline int make_room(self, Py_ssize_t n_children) except -1 nogil:
+        cdef Py_ssize_t n_nodes = self.n_nodes + n_children
+        self.n_buds += n_children
+        reserve(&self.buds, self.n_buds * sizeof(Bud))
+        if n_nodes <= self.capacity:
+            return 0
+        if n_nodes > INT32_MAX:
+            raise ValueError("A tree is limited to 2**31 - 1 nodes. Limit its depth or leaves.")
+        n_nodes = min(2 * n_nodes + 256, INT32_MAX)
+        reserve(&self.nodes, n_nodes * sizeof(Node))
+        reserve(&self.stats, n_nodes * sizeof(Stats))
+        reserve(&self.values, n_nodes * self.n_values * sizeof(double))
+        reserve(&self.share_start, 0 if self.n_values else (n_nodes + 1) * sizeof(uint32_t))
+        self.capacity = n_nodes
+        return 0
 
     cdef inline int add_node(self, Bud* bud) except -1 nogil:
-        """Append a leaf for these rows, and return whether the limits let it split."""
+        """Append a leaf. It stays a bud if the limits allow a split, and one gains enough."""
         cdef Measures measures
         cdef int32_t n_rows = bud.end - bud.start
+        cdef size_t size
         self.splitter.measure(bud, &measures)
-        bud.node = self.append(&measures, n_rows)
-        return not measures.is_pure and n_rows >= self.min_rows and bud.depth < self.max_depth
+        cdef int32_t node = self.append(&measures, n_rows)
+        bud.node = NO_NODE
+        if measures.is_pure or n_rows < self.min_rows or bud.depth >= self.max_depth:
+            return 0
+        if not self.splitter.search(bud) or not gains_enough(bud.split.gain, self.min_gain):
+            return 0
+        bud.node = node
+        if is_subset(bud.split.kind):
+            bud.split.threshold = self.n_subset_words
+            size = (1 + self.splitter.subset[0]) * sizeof(int32_t)
+            reserve(&self.subsets, self.n_subset_words * sizeof(int32_t) + size)
+            memcpy(<int32_t*>self.subsets.data + self.n_subset_words, self.splitter.subset, size)
+            self.n_subset_words += 1 + self.splitter.subset[0]
+        return 0
 
-    cdef int add_empty_node(self, int32_t parent) except -1 nogil:
+    cdef int add_empty_node(self, Bud* bud, int32_t parent) except -1 nogil:
         """Append a leaf that predicts as its parent does. Only classifiers have them."""
-        cdef const uint32_t* start = <uint32_t*>self.tree.share_start.data + parent
-        cdef Measures measures = Measures(0, 0, True, NULL, NULL, start[1] - start[0])
-        extend(&self.tree.shares, measures.n_shares * sizeof(Share))  # so that the source stays put
-        self.tree.shares.used -= measures.n_shares * sizeof(Share)
-        measures.shares = <Share*>self.tree.shares.data + start[0]
+        cdef const uint32_t* start = <uint32_t*>self.share_start.data + parent
+        cdef Py_ssize_t n_shares = start[1] - start[0]
+        reserve(&self.shares, (self.n_shares + n_shares) * sizeof(Share))  # so the source stays put
+        cdef Measures measures = Measures(0, 0, True, NULL, <Share*>self.shares.data + start[0], n_shares)
+        bud.node = NO_NODE
         return self.append(&measures, 0)
 
     cdef inline int32_t append(self, const Measures* measures, int32_t n_rows) except -1 nogil:
-        cdef Py_ssize_t i, node = self.n_nodes()
-        cdef double* values
+        cdef Py_ssize_t i, node = self.n_nodes
+        cdef double* values = <double*>self.values.data + node * self.n_values
         cdef Share* shares
-        if node == INT32_MAX:
-            raise ValueError("A tree is limited to 2**31 - 1 nodes. Limit its depth or leaves.")
-        (<Node*>extend(&self.tree.nodes, sizeof(Node)))[0] = leaf_at(node)
-        (<Stats*>extend(&self.tree.stats, sizeof(Stats)))[0] = Stats(
-            measures.weight, measures.impurity, 0, n_rows, 0, 0
-        )
+        self.n_nodes += 1
+        (<Node*>self.nodes.data)[node] = leaf_at(node)
+        self.stats_of(node)[0] = Stats(measures.weight, measures.impurity, 0, n_rows, 0, 0)
         if self.n_values:
-            values = <double*>extend(&self.tree.values, self.n_values * sizeof(double))
             values[0] = measures.values[0]
             for i in range(1, self.n_values):
                 values[i] = measures.values[i]
-        else:
-            shares = <Share*>extend(&self.tree.shares, measures.n_shares * sizeof(Share))
-            for i in range(measures.n_shares):
-                shares[i] = measures.shares[i]
-            self.end_shares()
+            return node
+        if self.n_shares + measures.n_shares > UINT32_MAX:
+            raise ValueError("A tree is limited to 2**32 class shares. Limit its depth or leaves.")
+        reserve(&self.shares, (self.n_shares + measures.n_shares) * sizeof(Share))
+        shares = <Share*>self.shares.data + self.n_shares
+        for i in range(measures.n_shares):
+            shares[i].share, shares[i].label = measures.shares[i].share, measures.shares[i].label
+        (<uint32_t*>self.share_start.data)[node] = self.n_shares
+        self.n_shares += measures.n_shares
+        (<uint32_t*>self.share_start.data)[node + 1] = self.n_shares
         return node
 
-    cdef inline int end_shares(self) except -1 nogil:
-        cdef size_t n_shares = self.tree.shares.used // sizeof(Share)
-        if n_shares > UINT32_MAX:
-            raise ValueError("A tree is limited to 2**32 class shares. Limit its depth or leaves.")
-        (<uint32_t*>extend(&self.tree.share_start, sizeof(uint32_t)))[0] = n_shares
-        return 0
-
-    cdef inline int search(self, Bud* bud) except -1 nogil:
-        """Add the node last measured to `buds` if it has a split that gains enough."""
-        cdef size_t size
-        if not self.splitter.search(bud):
-            return 0
-        if not gains_enough(bud.split.gain, self.min_gain):
-            return 0
-        if is_subset(bud.split.kind):
-            bud.split.threshold = self.tree.subsets.used // sizeof(int32_t)
-            size = (1 + self.splitter.subset[0]) * sizeof(int32_t)
-            memcpy(extend(&self.tree.subsets, size), self.splitter.subset, size)
-        (<Bud*>extend(&self.buds, sizeof(Bud)))[0] = bud[0]
-        return 0
-
-    cdef inline Py_ssize_t n_nodes(self) noexcept nogil:
-        return self.tree.nodes.used // sizeof(Node)
-
-    cdef inline Py_ssize_t n_buds(self) noexcept nogil:
-        return self.buds.used // sizeof(Bud)
+    cdef inline Stats* stats_of(self, Py_ssize_t node) noexcept nogil:
+        return <Stats*>self.stats.data + node
 
     cdef inline Bud* bud(self, Py_ssize_t index) noexcept nogil:
         return <Bud*>self.buds.data + index
+
+
+cdef inline void narrow(Range* left, Range* right, int direction, double middle) noexcept nogil:
+    if direction > 0:
+        left.upper = right.lower = middle
+    elif direction < 0:
+        left.lower = right.upper = middle
 
 
 cdef inline Node node_of(const Split* split, int32_t first_child) noexcept nogil:

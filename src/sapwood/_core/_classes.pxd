@@ -8,6 +8,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from sapwood._core._math cimport bit_length, log2, power_of_two
 from sapwood._core._node cimport Share
+from sapwood._core._simd cimport splat, store
 from sapwood._core._targets cimport (
     CLASSES,
     ENTROPY_COUNTS,
@@ -81,6 +82,7 @@ cdef inline void count_classes(Targets* t) noexcept nogil:
     if not t.counted:
         for i in range(t.n_rows):
             t.weights[i] = t.row_units[t.rows[i] * (1 + t.n_outputs)].real
+        store(t.weights + t.n_rows, splat(0))
         settle_weights(t, 0)
     if t.counted and t.n_outputs == 1:  # with constants, this call compiles to a far tighter loop
         gather_labels(t, True, 1)
@@ -142,7 +144,7 @@ cdef inline void choose_class_scorer(Targets* t) noexcept nogil:
     t.square_scale = power_of_two(-max(excess_bits, 0))
     t.score_per_gain = t.square_scale if t.kind == GINI else power_of_two(t.log_bits)
     t.units, t.scorer = t.class_units, CLASSES
-    if t.n_outputs == 1 and t.kind == GINI and t.square_scale == 1:
+    if t.kind == GINI and excess_bits <= -10:  # the terms fit a float64
         t.scorer = GINI_COUNTS
     elif t.n_outputs == 1 and t.entropy_terms != NULL:
         t.scorer = ENTROPY_COUNTS

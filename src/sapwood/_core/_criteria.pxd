@@ -23,8 +23,9 @@ cdef struct Squares:  # squared error of one output, and gini of two classes
     double sum
     double bar
 
-cdef struct Sums:  # squared error of several outputs, and Poisson deviance
+cdef struct Sums:  # Poisson deviance, and squared error of several outputs
     double weight
+    double sum  # of the first output
     double bar
 
 cdef struct Deviations:  # absolute error
@@ -32,13 +33,13 @@ cdef struct Deviations:  # absolute error
     double bar
     double ceiling  # the score is at most this
 
-cdef struct GiniCounts:  # one output, and whole weights
+cdef struct GiniCounts:  # squares that need no scaling
     int64_t weight
     int64_t left_terms
     int64_t right_terms
     double bar
 
-cdef struct EntropyCounts:  # the same, with a table of terms
+cdef struct EntropyCounts:  # one output, and a table of terms
     int64_t weight
     int64_t terms
     double bar
@@ -69,9 +70,11 @@ cdef inline void start(Criterion* left, const Targets* t) noexcept nogil:
     if Criterion is Squares:
         left.sum = 0
     elif Criterion is Sums:
-        memset(t.left_sums, 0, t.n_outputs * sizeof(double))
+        left.sum = 0
+        for c in range(1, t.n_outputs):
+            t.left_sums[c] = 0
     elif Criterion is Deviations:
-        memset(t.medians.left, 0, t.n_outputs * t.medians.size * sizeof(Cell))
+        memset(t.medians.left, 0, 2 * t.n_outputs * t.medians.size * sizeof(Cell))
         left.ceiling = INFINITY
     else:
         memset(t.left_totals, 0, t.n_classes * sizeof(int64_t))
@@ -94,34 +97,46 @@ cdef inline void move_left(
     if Criterion is Squares:
         left.weight += unit[0].real
         left.sum += unit[1].real
-    elif Criterion is Sums or Criterion is Deviations:
-        unit = units + (1 + t.n_outputs) * index
+    elif Criterion is Sums:
         left.weight += unit[0].real
-        if Criterion is Deviations:  # no target is further than 1 from a median
-            left.ceiling += unit[0].real * t.n_outputs
+        left.sum += unit[1].real
+        for k in range(1, t.n_outputs):
+            t.left_sums[k] += unit[k * t.stretch + 1].real
+    elif Criterion is Deviations:
+        left.weight += unit[0].real
+        left.ceiling += unit[0].real * t.n_outputs  # no target is further than 1 from a median
         for k in range(t.n_outputs):
-            if Criterion is Sums:
-                t.left_sums[k] += unit[1 + k].real
-            elif t.outputs[k].scale:
-                add_row(t, k, t.medians.left + k * t.medians.size, index)
+            if t.outputs[k].scale:
+                add_row(t, k, t.medians.left + 2 * k * t.medians.size, index)
     elif Criterion is Classes:
         unit = units + (1 + t.n_outputs) * index
         left.weight += unit[0].whole
         for k in range(1, 1 + t.n_outputs):
             set_left_total(left, t, unit[k].whole, t.left_totals[unit[k].whole] + unit[0].whole)
+    elif Criterion is GiniCounts:
+        count_left(left, t, units + (1 + t.n_outputs) * index, t.n_outputs)
     else:
         weight, k = unit[0].whole, unit[1].whole
         on_left = t.left_totals[k]
         on_right = t.totals[k] - on_left
         t.left_totals[k] = on_left + weight
         left.weight += weight
-        if Criterion is GiniCounts:
-            left.left_terms += weight * (2 * on_left + weight)
-            left.right_terms -= weight * (2 * on_right - weight)
-        else:
-            left.terms += (
-                terms[on_left + weight] - terms[on_left] + terms[on_right - weight] - terms[on_right]
-            )
+        left.terms += terms[on_left + weight] - terms[on_left]
+        left.terms += terms[on_right - weight] - terms[on_right]
+
+
+cdef inline void count_left(
+    GiniCounts* left, const Targets* t, const Word* unit, Py_ssize_t n_outputs
+) noexcept nogil:
+    cdef int64_t weight = unit[0].whole, c, on_left, growth
+    cdef Py_ssize_t k
+    left.weight += weight
+    for k in range(1, 1 + n_outputs):
+        c = unit[k].whole
+        on_left = t.left_totals[c]
+        t.left_totals[c], growth = on_left + weight, 2 * on_left + weight
+        left.left_terms += weight * growth
+        left.right_terms += weight * (growth - 2 * t.totals[c])
 
 
 cdef inline void set_left_total(
@@ -138,12 +153,12 @@ cdef inline void swap_sides(Criterion* left, const Targets* t) noexcept nogil:
     if Criterion is Squares:
         left.weight, left.sum = t.weight - left.weight, t.outputs[0].sum - left.sum
     elif Criterion is Sums:
-        left.weight = t.weight - left.weight
-        for i in range(t.n_outputs):
+        left.weight, left.sum = t.weight - left.weight, t.outputs[0].sum - left.sum
+        for i in range(1, t.n_outputs):
             t.left_sums[i] = t.outputs[i].sum - t.left_sums[i]
     elif Criterion is Deviations:
         left.weight = t.weight - left.weight
-        for i in range(t.n_outputs * t.medians.size):
+        for i in range(2 * t.n_outputs * t.medians.size):
             t.medians.left[i] = cell_of(t.medians.all, t.medians.left, i)
     else:
         left.weight = <int64_t>t.weight - left.weight
@@ -218,10 +233,16 @@ cdef inline double entropy_gain(
 
 cdef inline void set_bar(Criterion* left, const Targets* t, double score) noexcept nogil:
     """The bar is set a little low, so that rounding in `may_reach` cannot hide a cut."""
+    cdef const Output* output = &t.outputs[0]
     if Criterion is GiniCounts:
         left.bar = (score + t.terms / t.weight) * (1 - 1e-12)
     elif Criterion is Squares:
         left.bar = score * (1 - 1e-12)
+    elif Criterion is Sums:
+        left.bar = -INFINITY
+        if t.n_outputs == 1 and output.low < 100 * output.scale:
+            # Poisson's gain is at most the chi-squared of the two sides' sums.
+            left.bar = (score - 1e-12 * t.weight) * (output.sum + output.low / output.scale * t.weight)
     else:
         left.bar = score - 1e-12 * t.weight * t.n_outputs * t.score_per_gain
 
@@ -229,7 +250,7 @@ cdef inline void set_bar(Criterion* left, const Targets* t, double score) noexce
 cdef inline bint may_reach(const Criterion* left, const Targets* t, int64_t node_term) noexcept nogil:
     """A test that is cheaper than the score, and false for most cuts that score below the bar."""
     cdef double d, weight = left.weight, right_weight = t.weight - weight
-    if Criterion is Squares:
+    if Criterion is Squares or Criterion is Sums:
         d = left.sum * right_weight - (t.outputs[0].sum - left.sum) * weight
         return d * d >= left.bar * (weight * right_weight)
     elif Criterion is GiniCounts:
@@ -239,21 +260,13 @@ cdef inline bint may_reach(const Criterion* left, const Targets* t, int64_t node
         return score(left, t, node_term) >= left.bar
     elif Criterion is Deviations:
         return left.ceiling >= left.bar
-    elif Criterion is Sums:
-        if t.kind != POISSON or t.n_outputs > 1 or t.outputs[0].low > 100 * t.outputs[0].scale:
-            return True
-        # The gain is at most the chi-squared of the two sides' sums.
-        d = t.left_sums[0] * right_weight - (t.outputs[0].sum - t.left_sums[0]) * weight
-        return d * d >= left.bar * (weight * right_weight) * (
-            t.outputs[0].sum + t.outputs[0].low / t.outputs[0].scale * t.weight
-        )
     else:
         return True
 
 
 cdef inline double score(const Criterion* left, const Targets* t, int64_t node_term) noexcept nogil:
     """The score of a cut with rows on both sides. `node_term` is the term of the node's weight."""
-    cdef double result = 0, gain
+    cdef double result = 0, gain, sum
     cdef const Output* output
     cdef const Cell* cells
     cdef Py_ssize_t k
@@ -276,15 +289,17 @@ cdef inline double score(const Criterion* left, const Targets* t, int64_t node_t
             if output.relative == 0:
                 continue
             if Criterion is Deviations:
-                cells = t.medians.left + k * t.medians.size
+                cells = t.medians.left + 2 * k * t.medians.size
                 gain = output.impurity * t.weight - (
                     absolute_error(t, k, cells, NULL)
-                    + absolute_error(t, k, t.medians.all + k * t.medians.size, cells)
+                    + absolute_error(t, k, t.medians.all + 2 * k * t.medians.size, cells)
                 )
-            elif t.kind == POISSON:
-                gain = poisson_gain(output, left.weight, t.left_sums[k], t.weight)
             else:
-                gain = output.relative * separation(left.weight, t.left_sums[k], t.weight, output.sum)
+                sum = t.left_sums[k] if k else left.sum
+                if t.kind == POISSON:
+                    gain = poisson_gain(output, left.weight, sum, t.weight)
+                else:
+                    gain = output.relative * separation(left.weight, sum, t.weight, output.sum)
             result += output.relative * gain
         return result
 
@@ -301,9 +316,5 @@ cdef inline (double, double) predictions(const Criterion* left, const Targets* t
             on_left = median(&t.medians, t.medians.left, NULL)
             on_right = median(&t.medians, t.medians.all, t.medians.left)
         else:
-            if Criterion is Squares:
-                on_left = left.sum
-            else:
-                on_left = t.left_sums[0]
-            on_left, on_right = on_left / left.weight, (output.sum - on_left) / right_weight
+            on_left, on_right = left.sum / left.weight, (output.sum - left.sum) / right_weight
         return output.low + on_left * output.scale, output.low + on_right * output.scale

@@ -13,6 +13,7 @@ from sapwood._core._simd cimport (
     TOP_BIT,
     Mask,
     Reals,
+    add,
     add_if,
     choose,
     is_at_most,
@@ -24,6 +25,10 @@ from sapwood._core._simd cimport (
     store,
 )
 from sapwood._core._targets cimport Targets, Word
+
+
+cdef enum:
+    BANKS = 4
 
 
 cdef struct Draws:
@@ -89,20 +94,20 @@ cdef inline void weigh_classes(
     """Set a vector for each class to the weight that each lane's draw sends left."""
     cdef const Word* units = t.class_units
     cdef Reals thresholds = load(draws.thresholds), missing = load(draws.missing)
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, bank
     cdef double* totals
-    for i in range(t.n_classes):
-        store(left_totals + i * LANES, splat(0))
+    cdef Mask left
+    # Rows take turns in several banks, so that one need not wait for the sum of the row before.
+    cdef Py_ssize_t n_banks = BANKS if t.n_rows > 16 * t.n_classes else 1, size = t.n_classes * LANES
+    for i from 0 <= i < n_banks * size by LANES:
+        store(left_totals + i, splat(0))
     for i in range(t.n_rows):
-        totals = left_totals + units[2 * i + 1].whole * LANES
-        store(
-            totals,
-            add_if(
-                goes_left(load(block + i * LANES), thresholds, missing),
-                load(totals),
-                splat(units[2 * i].whole),
-            ),
-        )
+        totals = left_totals + (i & (n_banks - 1)) * size + units[2 * i + 1].whole * LANES
+        left = goes_left(load(block + i * LANES), thresholds, missing)
+        store(totals, add_if(left, load(totals), splat(units[2 * i].whole)))
+    for bank in range(1, n_banks):
+        for i from 0 <= i < size by LANES:
+            store(left_totals + i, add(load(left_totals + i), load(left_totals + bank * size + i)))
 
 
 cdef inline Py_ssize_t run_of_draw(

@@ -1,7 +1,8 @@
 """Weighted medians and absolute errors of the two sides of a cut, in log n steps each.
 
-A Fenwick tree over the node's rows, in the order of their targets, holds the weights and weighted
-targets of the left side. The right side's tree is that of all rows less the left's.
+A binary tree over the node's rows, in the order of their targets, sums the weights and weighted
+targets of the left side. Cell 1 is its root, and cell c has the children 2c and 2c + 1. The right
+side's tree is that of all rows less the left's.
 """
 
 from libc.stdint cimport int64_t, uint32_t
@@ -24,7 +25,7 @@ cdef inline void measure_medians(Targets* t, Py_ssize_t k, double step) noexcept
     cdef double grid = 1.5 * 2.0 ** 52 * step
     m.size = <Py_ssize_t>1 << bit_length(n - 1)
     m.sum_scale = power_of_two(51 - bit_length(<int64_t>t.weight))
-    cdef Cell* cells = m.all + k * m.size
+    cdef Cell* cells = m.all + 2 * k * m.size
     cdef Keyed* keyed = m.keyed
     for i in range(n):
         keyed[i] = Keyed(t.weights[i], i)
@@ -34,32 +35,27 @@ cdef inline void measure_medians(Targets* t, Py_ssize_t k, double step) noexcept
         keyed[i].key = t.row_units[t.rows[keyed[i].index] * (1 + t.n_outputs) + 1 + k].real
     sort_keyed(keyed, n)
 
-    # Cell c, from 1, sums the places below c, as many as its lowest bit. Cell 0 sums them all.
-    memset(cells, 0, m.size * sizeof(Cell))
+    memset(cells, 0, 2 * m.size * sizeof(Cell))
     for place in range(n):
         i = keyed[place].index
         m.places[k * m.size + i] = place
         m.targets[k * m.size + place] = (t.plane[i] + grid) - grid
         add_row(t, k, cells, i)
 
-    cdef Middle low = find_middle(m, cells, NULL, (cells[0].weight + 1) // 2)
-    cdef Middle high = find_middle(m, cells, NULL, cells[0].weight // 2 + 1)
+    cdef Middle low = find_middle(m, cells, NULL, (cells[1].weight + 1) // 2)
+    cdef Middle high = find_middle(m, cells, NULL, cells[1].weight // 2 + 1)
     t.values[k] = (keyed[low.place].key + keyed[high.place].key) / 2
     t.outputs[k].impurity = absolute_error(t, k, cells, NULL) / t.weight
 
 
-cdef inline void add_row(const Targets* t, Py_ssize_t k, Cell* cells, uint32_t row) noexcept nogil:
-    cdef const double* unit = <const double*>t.units + row * (1 + t.n_outputs)
-    cdef int64_t weight = <int64_t>unit[0], term = <int64_t>(unit[1 + k] * t.medians.sum_scale)
-    cdef Py_ssize_t size = t.medians.size, half = 1, place = t.medians.places[k * size + row]
-    cdef int64_t is_below
-    cells[0].weight += weight
-    cells[0].sum += term
-    while half < size:  # the same number of turns for every row, so that none is mispredicted
-        is_below = -<int64_t>(place & half == 0)
-        cells[place & -half | half].weight += weight & is_below
-        cells[place & -half | half].sum += term & is_below
-        half *= 2
+cdef inline void add_row(const Targets* t, Py_ssize_t k, Cell* cells, size_t row) noexcept nogil:
+    cdef const double* unit = <const double*>t.units + k * t.stretch + 2 * row
+    cdef int64_t weight = <int64_t>unit[0], term = <int64_t>(unit[1] * t.medians.sum_scale)
+    cdef size_t cell = t.medians.size + t.medians.places[k * t.medians.size + row]
+    while cell:
+        cells[cell].weight += weight
+        cells[cell].sum += term
+        cell >>= 1
 
 
 cdef inline Cell cell_of(const Cell* cells, const Cell* less, Py_ssize_t index) noexcept nogil:
@@ -72,18 +68,16 @@ cdef inline Middle find_middle(
     const Medians* m, const Cell* cells, const Cell* less, int64_t goal
 ) noexcept nogil:
     """Descend the tree `cells`, minus `less` unless that is NULL."""
-    cdef Middle middle = Middle(0, Cell(0, 0))
-    cdef Py_ssize_t half = m.size // 2
+    cdef Cell child, before = Cell(0, 0)
+    cdef Py_ssize_t cell = 1
     cdef int64_t falls_short
-    cdef Cell cell
-    while half:
-        cell = cell_of(cells, less, middle.place + half)
-        falls_short = -<int64_t>(middle.before.weight + cell.weight < goal)
-        middle.place += half & falls_short
-        middle.before.weight += cell.weight & falls_short
-        middle.before.sum += cell.sum & falls_short
-        half >>= 1
-    return middle
+    while cell < m.size:
+        child = cell_of(cells, less, 2 * cell)
+        falls_short = -<int64_t>(before.weight + child.weight < goal)
+        cell = 2 * cell - falls_short
+        before.weight += child.weight & falls_short
+        before.sum += child.sum & falls_short
+    return Middle(cell - m.size, before)
 
 
 cdef inline double absolute_error(
@@ -91,7 +85,7 @@ cdef inline double absolute_error(
 ) noexcept nogil:
     """A side's weighted distance from its median: the sum above it less the sum below it."""
     cdef const Medians* m = &t.medians
-    cdef Cell side = cell_of(cells, less, 0)
+    cdef Cell side = cell_of(cells, less, 1)
     cdef Middle middle = find_middle(m, cells, less, (side.weight + 1) // 2)
     return (
         (side.sum - 2 * middle.before.sum) / m.sum_scale
@@ -101,7 +95,7 @@ cdef inline double absolute_error(
 
 cdef inline double median(const Medians* m, const Cell* cells, const Cell* less) noexcept nogil:
     """A side's median scaled target, where there is one output."""
-    cdef int64_t weight = cell_of(cells, less, 0).weight
+    cdef int64_t weight = cell_of(cells, less, 1).weight
     cdef Middle low = find_middle(m, cells, less, (weight + 1) // 2)
     cdef Middle high = find_middle(m, cells, less, weight // 2 + 1)
     return (m.targets[low.place] + m.targets[high.place]) / 2

@@ -8,22 +8,18 @@ cdef class Arena:
     cdef void* _adopt(self, void* block) except NULL
 
 
-# An array that grows at its end. Its owner frees `data`.
+# Memory that can grow. Its owner frees `data`.
 cdef struct Buffer:
     char* data
-    size_t used
-    size_t capacity
+    size_t size
 
 
-cdef int enlarge(Buffer* buffer, size_t capacity) except -1 nogil
+cdef int enlarge(Buffer* buffer, size_t size) except -1 nogil
 
 
-cdef inline void* extend(Buffer* buffer, size_t size) except NULL nogil:
-    """Add `size` bytes and return their address. Earlier addresses may become invalid."""
-    if buffer.used + size >= buffer.capacity:
-        enlarge(buffer, 2 * (buffer.used + size) + 1024)
-    buffer.used += size
-    return buffer.data + buffer.used - size
+cdef inline int reserve(Buffer* buffer, size_t size) except -1 nogil:
+    """Make room for `size` bytes in all. Earlier addresses may become invalid."""
+    return enlarge(buffer, max(size, 2 * buffer.size)) if size > buffer.size else 0
 
 
 cdef void* address_of(array) except? NULL
@@ -32,4 +28,4 @@ cdef void* address_of(array) except? NULL
 cdef class Slabs:
     cdef object slab
     cdef size_t used, size, handed_out
-    cdef object copy(self, const Buffer* buffer, dtype)
+    cdef object copy(self, const Buffer* buffer, size_t count, dtype)

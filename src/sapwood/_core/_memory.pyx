@@ -35,11 +35,11 @@ cdef class Arena:
         return <char*>block + LINK_BYTES
 
 
-cdef int enlarge(Buffer* buffer, size_t capacity) except -1 nogil:
-    cdef char* data = <char*>realloc(buffer.data, capacity)
+cdef int enlarge(Buffer* buffer, size_t size) except -1 nogil:
+    cdef char* data = <char*>realloc(buffer.data, size)
     if data == NULL:
         raise MemoryError("There is not enough memory for this tree.")
-    buffer.data, buffer.capacity = data, capacity
+    buffer.data, buffer.size = data, size
     return 0
 
 
@@ -58,8 +58,8 @@ cdef class Slabs:
     NumPy asks for huge pages for those, which spares a forest most of its page faults.
     """
 
-    cdef object copy(self, const Buffer* buffer, dtype):
-        cdef size_t size = buffer.used, count = size // <size_t>dtype.itemsize
+    cdef object copy(self, const Buffer* buffer, size_t count, dtype):
+        cdef size_t size = count * <size_t>dtype.itemsize
         self.handed_out += size
         if self.handed_out < SLAB_BYTES // 8 or not 0 < size < SLAB_BYTES // 8:
             array = empty(count, dtype)

@@ -1,6 +1,6 @@
 """Measures a regression node, and lays out its units."""
 
-from libc.math cimport INFINITY
+from libc.stdint cimport uint32_t
 
 from sapwood._core._math cimport LN2, bit_length, exponent_above, log2, power_of_two, rounder
 from sapwood._core._medians cimport measure_medians
@@ -8,8 +8,15 @@ from sapwood._core._simd cimport (
     LANES,
     Reals,
     add,
+    choose,
+    first_lanes,
+    greatest,
+    larger,
+    least,
     load,
+    load_cells,
     multiply,
+    smaller,
     splat,
     store,
     store_pairs,
@@ -18,11 +25,12 @@ from sapwood._core._simd cimport (
 )
 from sapwood._core._targets cimport (
     ABSOLUTE_ERROR,
+    DEVIANCE,
+    MANY_SQUARES,
     MEDIANS,
     POISSON,
     SQUARED_ERROR,
     SQUARES,
-    SUMS,
     Output,
     Targets,
     Word,
@@ -81,13 +89,14 @@ cdef inline bint measure_numbers(Targets* t) noexcept nogil:
     cdef double scale = 0
     cdef Output* output
     cdef const Word* unit
-    t.impurity = 0
+    t.impurity = t.impurity_unit = 0
     if t.n_rows == 1:
         unit = t.row_units + t.rows[0] * (1 + t.n_outputs)
         t.weight, t.weight_unit, t.values[0] = unit[0].real, 1, unit[1].real
         for k in range(1, t.n_outputs):
             t.values[k] = unit[1 + k].real
         return True
+    t.stretch = 2 * (t.n_rows + LANES)
     for k in range(t.n_outputs):
         measure_output(t, k)
         scale = max(scale, t.outputs[k].scale)
@@ -101,40 +110,45 @@ cdef inline bint measure_numbers(Targets* t) noexcept nogil:
         t.impurity += output.impurity * output.relative * (output.relative if squared else 1)
     t.impurity_unit = scale * scale if squared else scale
     t.score_per_gain = t.weight if squared else 1
-    t.scorer = MEDIANS if t.kind == ABSOLUTE_ERROR else SUMS
-    if squared and t.n_outputs == 1:
-        t.scorer = SQUARES
+    if squared:
+        t.scorer = SQUARES if t.n_outputs == 1 else MANY_SQUARES
+    else:
+        t.scorer = MEDIANS if t.kind == ABSOLUTE_ERROR else DEVIANCE
     return False
 
 
 cdef inline void measure_output(Targets* t, Py_ssize_t k) noexcept nogil:
     cdef Output* output = &t.outputs[k]
-    cdef const double* unit
+    cdef const char* first = <const char*>t.row_units
+    cdef const uint32_t* rows = t.rows
     cdef double* plane = t.plane
     cdef double* weights = t.weights
-    cdef Py_ssize_t i, n = t.n_rows, n_outputs = t.n_outputs
-    cdef double low = INFINITY, high = -INFINITY, weight = 0, target, row_weight
-    for i in range(n):
-        unit = <const double*>t.row_units + t.rows[i] * (1 + n_outputs)
-        row_weight, target = unit[0], unit[1 + k]
-        plane[i], weights[i] = target, row_weight
-        low, high, weight = min(low, target), max(high, target), weight + row_weight
-    store(plane + n, splat(low))
-    settle_weights(t, weight)
+    cdef Py_ssize_t i, n = t.n_rows, n_outputs = t.n_outputs, stride = (1 + n_outputs) * sizeof(Word)
+    cdef Reals any_target = splat((<const double*>(first + rows[0] * stride))[1 + k])
+    cdef Reals lows = any_target, highs = any_target, sum = splat(0), weight, target
+    for i from 0 <= i < n by LANES:
+        weight = choose(first_lanes(n - i), load_cells(first, rows + i, stride), splat(0))
+        target = load_cells(first + (1 + k) * sizeof(Word), rows + i, stride)
+        target = choose(first_lanes(n - i), target, any_target)
+        store(weights + i, weight)
+        store(plane + i, target)
+        lows, highs, sum = smaller(target, lows), larger(target, highs), add(sum, weight)
+    cdef double low = least(lows), high = greatest(highs)
+    settle_weights(t, total(sum))
     output[0], t.values[k] = Output(low, 0, 0, 0, 0), low
     if low == high and n_outputs == 1:
         return
 
     cdef int exponent = max(exponent_above(high - low), -1000)
-    cdef double sum = lay_units(t, k, power_of_two(-exponent))
+    cdef double mass = lay_units(t, k, power_of_two(-exponent))
     if low == high:
         return
     output.scale = power_of_two(exponent)
-    t.values[k] = min(max((low * t.weight + sum * output.scale) / t.weight, low), high)
+    t.values[k] = min(max((low * t.weight + mass * output.scale) / t.weight, low), high)
     if t.kind == SQUARED_ERROR:
-        output.impurity = variance(t, sum / t.weight)
+        output.impurity = variance(t, mass / t.weight)
     elif t.kind == POISSON:
-        output.impurity = half_deviance(t, low / output.scale, sum / t.weight)
+        output.impurity = half_deviance(t, low / output.scale, mass / t.weight)
     else:
         measure_medians(t, k, start_sum(t).step)
 
@@ -142,24 +156,16 @@ cdef inline void measure_output(Targets* t, Py_ssize_t k) noexcept nogil:
 cdef inline double lay_units(Targets* t, Py_ssize_t k, double shrink) noexcept nogil:
     """Scale the plane to [0, 1], write output k of the units, and return its weighted sum."""
     cdef ExactSum sum = start_sum(t)
-    cdef Reals low = splat(t.outputs[k].low), weight, scaled, term
-    cdef Py_ssize_t i, lane, n = t.n_rows, stride = 1 + t.n_outputs
+    cdef Reals low = splat(t.outputs[k].low), weight, scaled
+    cdef Py_ssize_t i, n = t.n_rows
     cdef double* plane = t.plane
     cdef const double* weights = t.weights
-    cdef double* units = <double*>t.units
-    cdef double terms[LANES]
+    cdef double* units = <double*>t.units + k * t.stretch
     for i from 0 <= i < n by LANES:
         weight = load(weights + i)
         scaled = multiply(subtract(load(plane + i), low), splat(shrink))
         store(plane + i, scaled)
-        term = add_terms(&sum, weight, scaled)
-        if stride == 2:
-            store_pairs(units + 2 * i, weight, term)
-        else:
-            store(terms, term)
-            for lane in range(LANES):
-                units[(i + lane) * stride] = weights[i + lane]
-                units[(i + lane) * stride + 1 + k] = terms[lane]
+        store_pairs(units + 2 * i, weight, add_terms(&sum, weight, scaled))
     t.outputs[k].sum = total(sum.coarse)
     return finish_sum(&sum)
 
@@ -177,13 +183,13 @@ cdef inline double variance(const Targets* t, double mean) noexcept nogil:
 cdef inline double half_deviance(Targets* t, double offset, double shifted_mean) noexcept nogil:
     """The mean of y ln(y / mean) - y + mean, where y is the plane plus `offset`."""
     cdef ExactSum sum = start_sum(t)
-    cdef double y, mean = shifted_mean + offset, greatest = 1e-300
+    cdef double y, mean = shifted_mean + offset, worst = 1e-300
     cdef Py_ssize_t i
     for i in range(t.n_rows):
         y = t.plane[i] + offset
         t.plane[i] = max(y * LN2 * log2(max(y / mean, 1e-300)) - (y - mean), 0.0)
-        greatest = max(greatest, t.plane[i])
-    cdef double shrink = power_of_two(-exponent_above(greatest))
+        worst = max(worst, t.plane[i])
+    cdef double shrink = power_of_two(-exponent_above(worst))
     for i from 0 <= i < t.n_rows by LANES:
         add_terms(&sum, load(t.weights + i), multiply(load(t.plane + i), splat(shrink)))
     return finish_sum(&sum) / shrink / t.weight

@@ -13,10 +13,11 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from sapwood._core._memory cimport Arena, address_of
 from sapwood._core._node cimport GOES_RIGHT, THRESHOLD, Node, Share, kind_of, missing_of
-from sapwood._core._step cimport AnySplits, Splits, Thresholds, TreeView, step
+from sapwood._core._step cimport AnySplits, Complete, Splits, Thresholds, TreeView, step
 
 cdef enum:
-    BLOCK_ROWS = 8192
+    BLOCK_BYTES = 1 << 19
+    WALKERS = 256  # so many rows walk at a time, so that their rows stay in the nearest cache
     FEW_ROWS = 8
     STEPS_BETWEEN_RETIRING = 3
 
@@ -27,6 +28,7 @@ cdef struct Rows:
     Py_ssize_t count
     Py_ssize_t row_stride
     Py_ssize_t column_stride
+    bint is_complete  # known to be contiguous and without missing values
 
 cdef struct Walker:
     uint32_t node
@@ -65,7 +67,13 @@ cdef inline uint32_t advance(
 
 
 cdef void walk(
-    Walkers* kind, Splits* splits, const TreeView* trees, Rows rows, Py_ssize_t count, Visit* visit
+    Walkers* kind,
+    Splits* splits,
+    const TreeView* trees,
+    Rows rows,
+    const uint32_t* chosen,
+    Py_ssize_t count,
+    Visit* visit,
 ) noexcept nogil:
     """Set the node at which each of `count` chosen walkers stops."""
     cdef TreeView only_tree = trees[0]  # a copy that stores cannot alias
@@ -77,7 +85,7 @@ cdef void walk(
     if Walkers is ManyRows:
         trees = &only_tree
     for i in range(count):
-        walkers[i] = Walker(0, visit.chosen[i])
+        walkers[i] = Walker(0, chosen[i])
     while count:
         for _ in range(STEPS_BETWEEN_RETIRING):
             for i in range(count):
@@ -96,7 +104,8 @@ cdef class Predictor:
     cdef Arena arena
     cdef list arrays  # keeps alive what the views point to
     cdef TreeView* trees
-    cdef Py_ssize_t n_trees, n_features, width
+    cdef Py_ssize_t* sizes
+    cdef Py_ssize_t n_trees, n_features, width, block_rows
     cdef bint classifies, only_thresholds
 
     def __init__(self, trees):
@@ -109,17 +118,21 @@ cdef class Predictor:
         self.width = sum(first.class_counts) or first.n_outputs
         self.arena, self.arrays, self.only_thresholds = Arena(), [], True
         self.trees = <TreeView*>self.arena.take(self.n_trees, sizeof(TreeView))
+        self.sizes = <Py_ssize_t*>self.arena.take(self.n_trees, sizeof(Py_ssize_t))
         for index, tree in enumerate(trees):
             if (tree.n_features, tree.class_counts, tree.n_outputs) != shape:
                 raise ValueError("The trees of a forest must share their features and classes.")
             self.arrays += tree.nodes, tree.subsets, tree.values, tree.shares, tree.share_start
-            view = &self.trees[index]
+            view, self.sizes[index] = &self.trees[index], len(tree.nodes)
             view.nodes = <Node*>address_of(tree.nodes)
             view.subsets = <int32_t*>address_of(tree.subsets)
             view.values = <double*>address_of(tree.values)
             view.shares = <Share*>address_of(tree.shares)
             view.share_start = <uint32_t*>address_of(tree.share_start)
-            self.only_thresholds &= has_only_thresholds(view.nodes, len(tree.nodes))
+            self.only_thresholds &= has_only_thresholds(view.nodes, self.sizes[index])
+        # Each block rereads every tree, and each tree rereads the block unless it stays cached.
+        block_bytes = max(BLOCK_BYTES, 4 * first.nodes.nbytes)
+        self.block_rows = max(block_bytes // (sizeof(double) * self.n_features), 2 * FEW_ROWS)
 
     def predict(self, X, voters=None):
         cdef Py_ssize_t i, n_rows = self.count_rows(X)
@@ -154,7 +167,7 @@ cdef class Predictor:
         return shape[0]
 
     cdef int visit(self, X, Visit* visit) except -1:
-        cdef Py_ssize_t i, n_walkers = max(self.n_trees, min(X.shape[0], BLOCK_ROWS))
+        cdef Py_ssize_t i, n_walkers = max(self.n_trees, min(X.shape[0], self.block_rows))
         cdef Arena arena = Arena()
         visit.walkers = <Walker*>arena.take(n_walkers, sizeof(Walker) + 2 * sizeof(uint32_t))
         visit.chosen = <uint32_t*>(visit.walkers + n_walkers)
@@ -166,15 +179,21 @@ cdef class Predictor:
         return self.visit_sparse(X.tocsr(), visit)
 
     cdef int visit_dense(self, const double[:, :] X, Visit* visit) except -1:
-        cdef Py_ssize_t n_rows = X.shape[0], n_blocks = (n_rows + BLOCK_ROWS - 1) // BLOCK_ROWS
-        cdef Py_ssize_t block, start, end
+        cdef Py_ssize_t block, start, end, n_rows = X.shape[0]
+        cdef Py_ssize_t n_blocks = (n_rows + self.block_rows - 1) // self.block_rows
         cdef Rows rows
+        cdef double* copy = NULL
+        cdef Arena arena = Arena()
         if n_rows < FEW_ROWS:
             n_blocks = n_rows
+        elif self.only_thresholds and self.n_features <= 8 * self.n_trees:  # then a copy pays
+            copy = <double*>arena.take(min(n_rows, self.block_rows), self.n_features * sizeof(double))
         for block in range(n_blocks):
             start, end = n_rows * block // n_blocks, n_rows * (block + 1) // n_blocks
-            rows = Rows(<const char*>&X[start, 0], end - start, X.strides[0], X.strides[1])
+            rows = Rows(<const char*>&X[start, 0], end - start, X.strides[0], X.strides[1], False)
             with nogil:
+                if copy != NULL:
+                    rows = copy_rows(rows, self.n_features, copy)
                 if rows.count == 1:
                     self.visit_row(rows, start, visit)
                 else:
@@ -187,39 +206,56 @@ cdef class Predictor:
         cdef const int32_t[:] columns = X.indices.astype(np.int32, copy=False)
         cdef const double[:] stored = X.data.astype(float, copy=False)
         cdef double[::1] dense = zeros(self.n_features)
-        cdef Rows rows = Rows(<const char*>&dense[0], 1, 0, sizeof(double))
-        cdef Py_ssize_t row, i
-        with nogil:
-            for row in range(starts.shape[0] - 1):
-                for i in range(starts[row], starts[row + 1]):
-                    dense[columns[i]] += stored[i]
-                self.visit_row(rows, row, visit)
-                for i in range(starts[row], starts[row + 1]):
-                    dense[columns[i]] = 0
+        cdef Rows rows = Rows(<const char*>&dense[0], 1, 0, sizeof(double), False)
+        cdef Py_ssize_t first, row, i, n_rows = starts.shape[0] - 1
+        for first from 0 <= first < n_rows by WALKERS:
+            with nogil:
+                for row in range(first, min(first + WALKERS, n_rows)):
+                    for i in range(starts[row], starts[row + 1]):
+                        dense[columns[i]] += stored[i]
+                    self.visit_row(rows, row, visit)
+                    for i in range(starts[row], starts[row + 1]):
+                        dense[columns[i]] = 0
+            PyErr_CheckSignals()
         return 0
 
     cdef void visit_block(self, Rows rows, Py_ssize_t start, Visit* visit) noexcept nogil:
-        cdef Py_ssize_t tree, i, count = rows.count
+        cdef Py_ssize_t tree, first, i, n, count = rows.count
         cdef const TreeView* view
+        cdef const uint32_t* chosen
         for tree in range(self.n_trees):
             if visit.voters != NULL:
                 count = choose_voters(visit, tree * visit.voter_stride + start, 1, rows.count)
             view = &self.trees[tree]
-            if self.only_thresholds:
-                walk(<ManyRows*>NULL, <Thresholds*>NULL, view, rows, count, visit)
-            else:
-                walk(<ManyRows*>NULL, <AnySplits*>NULL, view, rows, count, visit)
-            for i in range(count):
-                self.record(visit, start + visit.chosen[i], tree, visit.ends[visit.chosen[i]])
+            if self.sizes[tree] < 16 * count:
+                self.fetch(view, self.sizes[tree], visit)
+            for first from 0 <= first < count by WALKERS:
+                chosen, n = visit.chosen + first, min(count - first, <Py_ssize_t>WALKERS)
+                if not self.only_thresholds:
+                    walk(<ManyRows*>NULL, <AnySplits*>NULL, view, rows, chosen, n, visit)
+                elif rows.is_complete:
+                    walk(<ManyRows*>NULL, <Complete*>NULL, view, rows, chosen, n, visit)
+                else:
+                    walk(<ManyRows*>NULL, <Thresholds*>NULL, view, rows, chosen, n, visit)
+                for i in range(n):
+                    self.record(visit, start + chosen[i], tree, visit.ends[chosen[i]])
+
+    cdef void fetch(self, const TreeView* tree, Py_ssize_t n_nodes, Visit* visit) noexcept nogil:
+        """Bring a tree into the cache in order, which is far quicker than meeting it at random."""
+        visit.ends[0] = touch(tree.nodes, n_nodes * sizeof(Node))
+        if self.classifies:
+            visit.ends[0] += touch(tree.share_start, n_nodes * sizeof(uint32_t))
+        elif self.width == 1:
+            visit.ends[0] += touch(tree.values, n_nodes * sizeof(double))
 
     cdef void visit_row(self, Rows row, Py_ssize_t index, Visit* visit) noexcept nogil:
         cdef Py_ssize_t i, count = self.n_trees
         if visit.voters != NULL:
             count = choose_voters(visit, index, visit.voter_stride, self.n_trees)
         if self.only_thresholds:
-            walk(<ManyTrees*>NULL, <Thresholds*>NULL, self.trees, row, count, visit)
+            walk(<ManyTrees*>NULL, <Thresholds*>NULL, self.trees, row, visit.chosen, count, visit)
         else:
-            walk(<ManyTrees*>NULL, <AnySplits*>NULL, self.trees, row, count, visit)
+            walk(<ManyTrees*>NULL, <AnySplits*>NULL, self.trees, row, visit.chosen, count, visit)
         for i in range(count):
             self.record(visit, index, visit.chosen[i], visit.ends[visit.chosen[i]])
 
@@ -238,6 +274,26 @@ cdef class Predictor:
         else:
             for i in range(self.width):
                 visit.sums[row * self.width + i] += view.values[node * self.width + i]
+
+
+cdef inline char touch(const void* memory, size_t size) noexcept nogil:
+    cdef char sum = 0
+    cdef size_t line
+    for line in range(size // 64):
+        sum ^= (<const char*>memory)[64 * line]
+    return sum
+
+
+cdef Rows copy_rows(Rows rows, Py_ssize_t n_features, double* copy) noexcept nogil:
+    cdef Py_ssize_t row, column
+    cdef double x
+    cdef bint any_missing = False
+    for row in range(rows.count):
+        for column in range(n_features):
+            x = (<const double*>(rows.first + row * rows.row_stride + column * rows.column_stride))[0]
+            copy[row * n_features + column] = x
+            any_missing |= x != x
+    return Rows(<char*>copy, rows.count, n_features * sizeof(double), sizeof(double), not any_missing)
 
 
 cdef Py_ssize_t choose_voters(

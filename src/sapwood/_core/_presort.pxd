@@ -38,6 +38,7 @@ cdef inline uint32_t rank_in(const Column* column, Py_ssize_t cell) noexcept nog
 cdef class Columns:
     cdef Column* columns
     cdef readonly Py_ssize_t n_rows, n_features
+    cdef const char* cells
     cdef Py_ssize_t row_stride
     cdef readonly bint is_sparse, has_ranks, has_order
     cdef list arenas

@@ -56,7 +56,7 @@ cdef class Columns:
             return prepare_sparse(self, sorter, features)
         cdef const double[:, :] X = self.X
         cdef Py_ssize_t feature
-        self.row_stride = X.strides[0]
+        self.cells, self.row_stride = <const char*>&X[0, 0], X.strides[0]
         for feature in features:
             if not self.n_levels[feature]:
                 self.columns[feature].cells = <const char*>&X[0, feature]
@@ -133,7 +133,7 @@ cdef class ColumnSorter:
         cdef uint32_t n_ranks = n_values + column.has_missing
         column.missing, column.common = n_values, NO_RANK
         column.width = 1 if n_ranks <= 1 << 8 else 2 if n_ranks <= 1 << 16 else 4
-        column.ranks = self.arena.take(self.count, column.width)
+        column.ranks = self.arena.take(self.count + 4, column.width)  # vectors read whole words
         return 0
 
     cdef int describe_levels(self, Column* column, uint32_t n_levels) except -1:

@@ -4,37 +4,36 @@ It collects the ranks of the node's rows. Where there are many rows to a rank it
 one unit for each rank and class; otherwise it sorts them. Both are exact.
 """
 
-from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memset
+from libc.stdint cimport uint32_t, uint64_t
 
 from sapwood._core._classes cimport make_units
 from sapwood._core._math cimport bit_length
-from sapwood._core._presort cimport NO_RANK, Column, Rank, rank_in
+from sapwood._core._presort cimport NO_RANK, Column, rank_in
 from sapwood._core._runs cimport NodeRows, Run, find_stored, rank_at
 from sapwood._core._simd cimport (
     ALL_WORDS,
     TOP_BIT,
     WORDS,
     Words,
+    choose_words,
     count_bits,
-    count_greater,
     equal_bits,
     first_bits,
     greatest_word,
     larger_words,
     least_word,
+    load_ranks,
     load_words,
     pack,
     smaller_words,
     splat_word,
     store_words,
 )
+from sapwood._core._sort_ranks cimport sort_ranks
 from sapwood._core._targets cimport SQUARES, Targets, Word
 
 cdef enum:
-    MAX_DIGIT_BITS = 11
-    FEW = 16 + 6 * WORDS   # so many ranks are sorted by comparing every pair
-    BISECTION_COST = 8     # against a step along a sparse column
+    BISECTION_COST = 8  # against a step along a sparse column
 
 
 cdef struct Ranks:
@@ -53,65 +52,74 @@ cdef struct Ranks:
     uint32_t* merged_ranks
     uint32_t* merged_rows
     uint64_t* keys
-    uint64_t* spare_keys
     uint32_t* spare
     uint32_t* identity
     uint32_t* found
 
 
-cdef inline void collect(Ranks* r, const Column* column, const NodeRows* node) noexcept nogil:
-    """Collect the node's ranks, with a hole for the column's common rank."""
+cdef inline void collect(
+    Ranks* r, const Column* column, const NodeRows* node, bint with_hole
+) noexcept nogil:
+    """Collect the node's ranks: all in order, or `with_hole` for the column's common rank."""
+    cdef uint32_t skipped = column.common if with_hole else NO_RANK
     if column.stored != NULL:
         find_stored_ranks(r, column, node)
+        if not with_hole:
+            fill_hole(r, column, node)
+    elif column.width == 1:  # each call compiles to its own loop
+        gather(r, column.ranks, 1, node, skipped)
+    elif column.width == 2:
+        gather(r, column.ranks, 2, node, skipped)
     else:
-        gather(r, column, node)
-    if column.common != NO_RANK:
-        drop_rank(r, column.common)
+        gather(r, column.ranks, 4, node, skipped)
     r.hole_rows = node.count - r.count
     if r.hole_rows:
         r.ranks[r.count], r.found[r.count] = column.common, node.count
+        r.low, r.high = min(r.low, column.common), max(r.high, column.common)
         r.count += 1
-    find_range(r)
 
 
-cdef inline void collect_all(Ranks* r, const Column* column, const NodeRows* node) noexcept nogil:
-    """Collect every row's rank, in the node's order. This does not find their range."""
+cdef inline void gather(
+    Ranks* r, const void* column, size_t width, const NodeRows* node, uint32_t skipped
+) noexcept nogil:
+    cdef const uint32_t* rows = node.rows
+    cdef uint32_t* ranks = r.ranks
+    cdef uint32_t* found = r.found
+    cdef const uint32_t* identity = r.identity
+    cdef Py_ssize_t i, count = 0, n = node.count
+    cdef Words block, low = splat_word(NO_RANK), high = splat_word(0)
+    cdef unsigned kept
+    for i from 0 <= i < n by WORDS:
+        block, kept = load_ranks(column, width, rows + i), first_bits(n - i)
+        low = smaller_words(low, choose_words(kept, block, low))
+        high = larger_words(high, choose_words(kept, block, high))
+        if skipped == NO_RANK:
+            store_words(ranks + i, block)
+        else:
+            kept &= ALL_WORDS ^ equal_bits(block, splat_word(skipped))
+            store_words(found + count, pack(load_words(identity + i), kept))
+            store_words(ranks + count, pack(block, kept))
+        count += count_bits(kept)
+    r.count, r.low, r.high = count, least_word(low), greatest_word(high)
+    r.indices = r.identity if skipped == NO_RANK else found
+
+
+cdef inline void fill_hole(Ranks* r, const Column* column, const NodeRows* node) noexcept nogil:
     cdef Py_ssize_t i
-    r.hole_rows = 0
-    if column.stored == NULL:
-        gather(r, column, node)
-        return
-    find_stored_ranks(r, column, node)
     for i in range(node.count):
         r.spare[i] = column.common
     for i in range(r.count):
         r.spare[r.found[i]] = r.ranks[i]
+    if r.count < node.count:
+        r.low, r.high = min(r.low, column.common), max(r.high, column.common)
     r.ranks, r.spare, r.indices, r.count = r.spare, r.ranks, r.identity, node.count
-
-
-cdef inline void gather(Ranks* r, const Column* column, const NodeRows* node) noexcept nogil:
-    if column.width == 1:
-        gather_from(<const uint8_t*>column.ranks, node.rows, node.count, r.ranks)
-    elif column.width == 2:
-        gather_from(<const uint16_t*>column.ranks, node.rows, node.count, r.ranks)
-    else:
-        gather_from(<const uint32_t*>column.ranks, node.rows, node.count, r.ranks)
-    r.indices, r.count = r.identity, node.count
-
-
-cdef inline void gather_from(
-    const Rank* column, const uint32_t* rows, Py_ssize_t count, uint32_t* ranks
-) noexcept nogil:
-    cdef Py_ssize_t i, j
-    for i from 0 <= i < count by 4:  # any word past the node's rows is a valid row too
-        for j in range(i, i + 4):
-            ranks[j] = column[rows[j]]
 
 
 cdef inline void find_stored_ranks(Ranks* r, const Column* column, const NodeRows* node) noexcept nogil:
     """Walk a sparse column's stored cells or the node's rows, whichever is less work."""
     cdef Py_ssize_t i, cell, count = 0
     cdef size_t index
+    cdef uint32_t rank
     if column.n_stored < BISECTION_COST * node.count:
         for cell in range(column.n_stored):
             index = node.places[column.stored[cell]] - node.start
@@ -122,35 +130,12 @@ cdef inline void find_stored_ranks(Ranks* r, const Column* column, const NodeRow
             cell = find_stored(column, node.rows[i])
             r.ranks[count], r.found[count] = cell, i
             count += cell >= 0
+    r.indices, r.count, r.low, r.high = r.found, 0, NO_RANK, 0
     for i in range(count):
-        r.ranks[i] = rank_in(column, r.ranks[i])
-    r.indices, r.count = r.found, count
-
-
-cdef inline void drop_rank(Ranks* r, uint32_t rank) noexcept nogil:
-    cdef uint32_t* ranks = r.ranks
-    cdef uint32_t* found = r.found
-    cdef const uint32_t* indices = r.indices
-    cdef Py_ssize_t i, n_kept = 0, count = r.count
-    cdef Words block
-    cdef unsigned kept
-    for i from 0 <= i < count by WORDS:
-        block = load_words(ranks + i)
-        kept = first_bits(count - i) & (ALL_WORDS ^ equal_bits(block, splat_word(rank)))
-        store_words(found + n_kept, pack(load_words(indices + i), kept))
-        store_words(ranks + n_kept, pack(block, kept))
-        n_kept += count_bits(kept)
-    r.indices, r.count = found, n_kept
-
-
-cdef inline void find_range(Ranks* r) noexcept nogil:
-    cdef const uint32_t* ranks = r.ranks
-    cdef Words low = splat_word(ranks[0]), high = low
-    cdef Py_ssize_t i
-    store_words(r.ranks + r.count, low)
-    for i from 0 <= i < r.count by WORDS:
-        low, high = smaller_words(low, load_words(ranks + i)), larger_words(high, load_words(ranks + i))
-    r.low, r.high = least_word(low), greatest_word(high)
+        rank = rank_in(column, r.ranks[i])
+        r.ranks[r.count], r.found[r.count] = rank, r.found[i]
+        r.count += rank != column.common
+        r.low, r.high = min(r.low, rank), max(r.high, rank)
 
 
 cdef inline void order_ranks(
@@ -166,10 +151,7 @@ cdef inline void order_ranks(
     else:
         make_units(t)
         run.units, run.count, run.merged_ranks = t.units, r.count, NULL
-        if r.count <= FEW:
-            sort_few(r, run.entries)
-        else:
-            sort_by_radix(r, run.entries)
+        sort_ranks(r.ranks, r.indices, r.count, r.low, r.high, node.count, r.keys, run.entries)
 
     run.hole, run.hole_rows = run.count, r.hole_rows
     if r.hole_rows:
@@ -252,53 +234,3 @@ cdef inline void tally_rows(Ranks* r, const Run* run) noexcept nogil:
     for i in range(run.count):
         cell = &r.cells[r.merged_ranks[i] - r.low]
         r.merged_rows[i], cell.whole = cell.whole, 0
-
-
-cdef inline void sort_few(const Ranks* r, uint32_t* entries) noexcept nogil:
-    """A rank's place is the number of lower ranks, plus the number of equal ones placed so far."""
-    cdef uint32_t[FEW + WORDS] n_lower
-    cdef uint8_t[FEW] n_placed
-    cdef const uint32_t* ranks = r.ranks
-    cdef Py_ssize_t i, j, count = r.count
-    cdef Words block, counts
-    cdef uint32_t place, before
-    memset(n_placed, 0, FEW)
-    for i from 0 <= i < count by WORDS:
-        block, counts = load_words(ranks + i), splat_word(0)
-        for j in range(count):
-            counts = count_greater(counts, block, splat_word(ranks[j]))
-        store_words(n_lower + i, counts)
-    for i in range(count):
-        place = n_lower[i]
-        before = n_placed[place]
-        n_placed[place] = before + 1
-        entries[place + before] = r.indices[i] | <uint32_t>(before == 0) << 31
-
-
-cdef inline void sort_by_radix(const Ranks* r, uint32_t* entries) noexcept nogil:
-    cdef uint32_t[1 << MAX_DIGIT_BITS] starts
-    cdef uint64_t* keys = r.keys
-    cdef uint64_t* sorted_keys = r.spare_keys
-    cdef Py_ssize_t i, count = r.count
-    cdef int bits = bit_length(r.high - r.low), widest = min(bit_length(count) + 1, MAX_DIGIT_BITS)
-    cdef int shift, n_passes = (bits + widest - 1) // widest
-    cdef int digit_bits = (bits + n_passes - 1) // n_passes
-    cdef uint32_t mask = (1 << digit_bits) - 1, running, low = r.low, previous = NO_RANK
-    cdef uint64_t key
-    for i in range(count):
-        keys[i] = <uint64_t>(r.ranks[i] - low) << 32 | r.indices[i]
-    for shift from 32 <= shift < 32 + bits by digit_bits:
-        memset(starts, 0, sizeof(uint32_t) << digit_bits)
-        for i in range(count):
-            starts[keys[i] >> shift & mask] += 1
-        running = 0
-        for i in range(mask + 1):
-            starts[i], running = running, running + starts[i]
-        for i in range(count):
-            key = keys[i]
-            sorted_keys[starts[key >> shift & mask]] = key
-            starts[key >> shift & mask] += 1
-        keys, sorted_keys = sorted_keys, keys
-    for i in range(count):
-        entries[i] = <uint32_t>keys[i] | <uint32_t>(keys[i] >> 32 != previous) << 31
-        previous = keys[i] >> 32

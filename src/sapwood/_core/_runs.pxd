@@ -55,7 +55,8 @@ cdef inline uint32_t rank_at(const Run* run, const NodeRows* node, Py_ssize_t po
     if index == node.count:
         return run.column.common
     if run.column.stored != NULL:
-        return rank_in(run.column, find_stored(run.column, node.rows[index]))
+        index = find_stored(run.column, node.rows[index])
+        return run.column.common if index < 0 else rank_in(run.column, index)
     return rank_in(run.column, node.rows[index])
 
 

@@ -12,6 +12,8 @@ from sapwood._core._criteria cimport (
     GiniCounts,
     Squares,
     Sums,
+    count_left,
+    gini_gain,
     may_reach,
     move_left,
     predictions,
@@ -20,17 +22,25 @@ from sapwood._core._criteria cimport (
     start,
     swap_sides,
 )
-from sapwood._core._runs cimport Run
-from sapwood._core._simd cimport LOW_BITS
+from sapwood._core._runs cimport Run, limit_cuts
+from sapwood._core._simd cimport LANES, LOW_BITS, Reals, add, both, first_lanes, is_at_most, load, load_words, lowest_bit, mask_bits, multiply, splat, subtract, top_bits
 from sapwood._core._targets cimport (
+    DEVIANCE,
     ENTROPY_COUNTS,
     GINI_COUNTS,
+    MANY_SQUARES,
     MEDIANS,
     SQUARES,
-    SUMS,
     Targets,
     Word,
 )
+
+
+cdef enum:
+    STRETCH = 128
+
+cdef extern from *:
+    const int64_t AS_REAL "0x4330000000000000"  # added to a whole x, gives the bits of 2**52 + x
 
 
 cdef struct Cut:
@@ -60,11 +70,21 @@ cdef inline Cut best_cut(
         return sweep(<GiniCounts*>NULL, t, run, constraints, bar)
     if t.scorer == ENTROPY_COUNTS:
         return sweep(<EntropyCounts*>NULL, t, run, constraints, bar)
-    if t.scorer == SUMS:
+    if t.scorer == DEVIANCE or t.scorer == MANY_SQUARES:
         return sweep(<Sums*>NULL, t, run, constraints, bar)
     if t.scorer == MEDIANS:
         return sweep(<Deviations*>NULL, t, run, constraints, bar)
     return sweep(<Classes*>NULL, t, run, constraints, bar)
+
+
+cdef inline Cut score_cut(
+    const Targets* t, Run* run, const Constraints* constraints, Py_ssize_t min_rows, Py_ssize_t position
+) noexcept nogil:
+    limit_cuts(run, min_rows)
+    if not run.first <= position <= run.last:
+        return Cut(-INFINITY, 0, 0)
+    run.first = run.last = position
+    return best_cut(t, run, constraints, -INFINITY)
 
 
 cdef inline Cut sweep(
@@ -97,6 +117,12 @@ cdef inline Cut sweep(
             if unscored_start:
                 swap_sides(&left, t)
             p = first
+            if Criterion is GiniCounts:
+                if not constrained and last - first > LANES:
+                    if t.n_outputs == 1:  # with a constant, this compiles to a far tighter loop
+                        p = sweep_in_stretches(&left, t, run, first, last, 1, bar, &best)
+                    else:
+                        p = sweep_in_stretches(&left, t, run, first, last, t.n_outputs, bar, &best)
             while True:
                 if (entries[p] >> 31) & may_reach(&left, t, node_term):
                     value = score(&left, t, node_term)
@@ -115,6 +141,66 @@ cdef inline Cut sweep(
             return best
         first, last = max(run.first, run.hole + 1), run.last
         unscored_start, unscored_end = first, run.count
+
+
+cdef inline Py_ssize_t sweep_in_stretches(
+    GiniCounts* left,
+    const Targets* t,
+    const Run* run,
+    Py_ssize_t first,
+    Py_ssize_t last,
+    Py_ssize_t n_outputs,
+    double bar,
+    Cut* best,
+) noexcept nogil:
+    """Sweep up to the cut `last`, and return it. Notes the sums, then filters them as vectors."""
+    cdef Word weights[STRETCH + LANES]
+    cdef Word left_terms[STRETCH + LANES]
+    cdef Word right_terms[STRETCH + LANES]
+    cdef const uint32_t* entries
+    cdef const Word* units = run.units
+    cdef Py_ssize_t start, i, lane, count
+    cdef Reals weight, right_weight, purity
+    cdef unsigned lanes
+    cdef double value
+    cdef GiniCounts sums = GiniCounts(
+        left.weight + AS_REAL, left.left_terms + AS_REAL, left.right_terms + AS_REAL, 0
+    )
+    for start from first <= start < last by STRETCH:
+        entries, count = run.entries + start, min(last - start, <Py_ssize_t>STRETCH)
+        for i in range(count):
+            weights[i].whole = sums.weight
+            left_terms[i].whole, right_terms[i].whole = sums.left_terms, sums.right_terms
+            count_left(&sums, t, units + (1 + n_outputs) * <size_t>(entries[i] & LOW_BITS), n_outputs)
+        for i from 0 <= i < count by LANES:
+            weight = load_whole(weights + i)
+            right_weight = subtract(splat(t.weight), weight)
+            purity = add(
+                multiply(load_whole(left_terms + i), right_weight),
+                multiply(load_whole(right_terms + i), weight),
+            )
+            lanes = top_bits(load_words(entries + i)) & mask_bits(both(
+                first_lanes(count - i),
+                is_at_most(multiply(splat(left.bar), multiply(weight, right_weight)), purity),
+            ))
+            while lanes:
+                lane, lanes = i + lowest_bit(lanes), lanes & (lanes - 1)
+                value = gini_gain(
+                    t,
+                    weights[lane].whole - AS_REAL,
+                    left_terms[lane].whole - AS_REAL,
+                    right_terms[lane].whole - AS_REAL,
+                )
+                if value > best.score:
+                    best[0] = Cut(value, start + lane, 0)
+                    set_bar(left, t, max(bar, value))
+    left.weight = sums.weight - AS_REAL
+    left.left_terms, left.right_terms = sums.left_terms - AS_REAL, sums.right_terms - AS_REAL
+    return last
+
+
+cdef inline Reals load_whole(const Word* source) noexcept nogil:
+    return subtract(load(&source.real), splat(2.0 ** 52))
 
 
 cdef inline bint allows(

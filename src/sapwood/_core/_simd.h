@@ -24,7 +24,16 @@ __declspec(dllimport) int __stdcall IsProcessorFeaturePresent(unsigned long feat
 
 /* Doubling an entry drops its top bit. */
 #define UNIT(lane) (units + (uint32_t)(2 * lists[lane][at]))
-#define FIELD(lane) ((const double *)(row + offsets[lane]))
+#define FIELD(lane) (*(const double *)(row + offsets[lane]))
+#define CELL(lane) (*(const double *)(first + rows[lane] * stride))
+#define RANK(word) \
+    (width == 1   ? ((const uint8_t *)ranks)[rows[word]] \
+     : width == 2 ? ((const uint16_t *)ranks)[rows[word]] \
+                  : ((const uint32_t *)ranks)[rows[word]])
+#define FOUR(AT, lane) _mm256_setr_pd(AT(lane), AT(lane + 1), AT(lane + 2), AT(lane + 3))
+
+/* In an exchange of words i and i ^ distance, the bit of i that tells which gets the larger. */
+#define UPPER(distance) ((distance) & ~((distance) >> 1))
 
 #if defined(__AVX512F__) /* ------------------------------------------------------------------ */
 #include <immintrin.h>
@@ -48,6 +57,12 @@ typedef __m512i Words;
 #define equal_bits(a, b) ((unsigned)_mm512_cmpeq_epi32_mask(a, b))
 #define least_word(a) ((uint32_t)_mm512_reduce_min_epi32(a))
 #define greatest_word(a) ((uint32_t)_mm512_reduce_max_epi32(a))
+#define STEPS _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
+#define LANE_STEPS _mm512_setr_pd(0, 1, 2, 3, 4, 5, 6, 7)
+#define GATHER(table, at, width) _mm512_i32gather_epi32(at, table, width)
+#define choose_words(bits, yes, no) _mm512_mask_blend_epi32((__mmask16)(bits), no, yes)
+#define permute(a, from) _mm512_permutexvar_epi32(from, a)
+#define and_words(a, b) _mm512_and_si512(a, b)
 #define pack(a, chosen) _mm512_maskz_compress_epi32((__mmask16)(chosen), a)
 
 PRIMITIVE Reals add_if(Mask mask, Reals a, Reals b) { return _mm512_mask_add_pd(a, mask, a, b); }
@@ -71,8 +86,20 @@ PRIMITIVE void load_units(const double *units, const uint32_t *const *lists, siz
     *second = _mm512_unpackhi_pd(even, odd);
 }
 PRIMITIVE Reals load_fields(const char *row, const ptrdiff_t *offsets, size_t n_lanes) {
-    __m256d low = _mm256_setr_pd(*FIELD(0), *FIELD(1), *FIELD(2), *FIELD(3));
-    return join(low, n_lanes > 4 ? _mm256_setr_pd(*FIELD(4), *FIELD(5), *FIELD(6), *FIELD(7)) : low);
+    return join(FOUR(FIELD, 0), n_lanes > 4 ? FOUR(FIELD, 4) : FOUR(FIELD, 0));
+}
+PRIMITIVE Reals load_cells(const char *first, const uint32_t *rows, ptrdiff_t stride) {
+    return join(FOUR(CELL, 0), FOUR(CELL, 4));
+}
+PRIMITIVE Words exchange(Words a, unsigned distance) {
+    Words b = permute(a, _mm512_xor_si512(STEPS, _mm512_set1_epi32((int)distance)));
+    __mmask16 upper = _mm512_test_epi32_mask(STEPS, _mm512_set1_epi32((int)UPPER(distance)));
+    return _mm512_mask_max_epi32(_mm512_min_epi32(a, b), upper, a, b);
+}
+PRIMITIVE Words number(unsigned bits, uint32_t clear, uint32_t set) {
+    Words a = _mm512_add_epi32(STEPS, _mm512_set1_epi32((int)clear));
+    Words b = _mm512_add_epi32(STEPS, _mm512_set1_epi32((int)set));
+    return _mm512_mask_expand_epi32(_mm512_maskz_expand_epi32((__mmask16)~bits, a), (__mmask16)bits, b);
 }
 PRIMITIVE Words look_up(const uint32_t *table, size_t size, Words at) {
     at = _mm512_and_si512(at, _mm512_set1_epi32(LOW_BITS));
@@ -88,9 +115,6 @@ PRIMITIVE Words look_up(const uint32_t *table, size_t size, Words at) {
 PRIMITIVE Words with_top_bits(Words a, unsigned bits) {
     a = _mm512_and_si512(a, _mm512_set1_epi32(LOW_BITS));
     return _mm512_mask_or_epi32(a, (__mmask16)bits, a, _mm512_set1_epi32((int)TOP_BIT));
-}
-PRIMITIVE Words count_greater(Words counts, Words a, Words b) {
-    return _mm512_mask_sub_epi32(counts, _mm512_cmpgt_epi32_mask(a, b), counts, ON_WORDS(set1)(-1));
 }
 
 #elif defined(__AVX2__) /* ------------------------------------------------------------------- */
@@ -112,8 +136,12 @@ typedef __m256i Words;
 #define top_bits(a) ((unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(a)))
 #define greater_bits(a, b) top_bits(_mm256_cmpgt_epi32(a, b))
 #define equal_bits(a, b) top_bits(_mm256_cmpeq_epi32(a, b))
-#define count_greater(counts, a, b) _mm256_sub_epi32(counts, _mm256_cmpgt_epi32(a, b))
-#define load_fields(row, offsets, n_lanes) four_fields(row, offsets)
+#define STEPS _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)
+#define LANE_STEPS _mm256_setr_pd(0, 1, 2, 3)
+#define GATHER(table, at, width) _mm256_i32gather_epi32((const int *)(table), at, width)
+#define permute(a, from) _mm256_permutevar8x32_epi32(a, from)
+#define and_words(a, b) _mm256_and_si256(a, b)
+#define LOAD_BYTES(from) _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)(from)))
 
 #define FOLD_REALS(name, step) \
     PRIMITIVE double name(Reals a) { \
@@ -147,8 +175,17 @@ PRIMITIVE void load_units(const double *units, const uint32_t *const *lists, siz
     *first = _mm256_unpacklo_pd(even, odd);
     *second = _mm256_unpackhi_pd(even, odd);
 }
-PRIMITIVE Reals four_fields(const char *row, const ptrdiff_t *offsets) {
-    return _mm256_setr_pd(*FIELD(0), *FIELD(1), *FIELD(2), *FIELD(3));
+PRIMITIVE Reals load_fields(const char *row, const ptrdiff_t *offsets, size_t n_lanes) {
+    return FOUR(FIELD, 0);
+}
+PRIMITIVE Reals load_cells(const char *first, const uint32_t *rows, ptrdiff_t stride) {
+    return FOUR(CELL, 0);
+}
+PRIMITIVE Words exchange(Words a, unsigned distance) {
+    Words b = permute(a, _mm256_xor_si256(STEPS, _mm256_set1_epi32((int)distance)));
+    Words lower = _mm256_cmpeq_epi32(and_words(STEPS, _mm256_set1_epi32((int)UPPER(distance))),
+                                     _mm256_setzero_si256());
+    return _mm256_blendv_epi8(_mm256_max_epi32(a, b), _mm256_min_epi32(a, b), lower);
 }
 PRIMITIVE Words look_up(const uint32_t *table, size_t size, Words at) {
     at = _mm256_and_si256(at, _mm256_set1_epi32(LOW_BITS));
@@ -160,12 +197,12 @@ PRIMITIVE Words with_top_bits(Words a, unsigned bits) {
                                    _mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24));
     return _mm256_or_si256(_mm256_and_si256(low, a), _mm256_andnot_si256(low, tops));
 }
-#define HAS_PACKING_TABLE
-static uint8_t packing[1 << WORDS][WORDS];
-PRIMITIVE Words pack(Words a, unsigned chosen) {
-    return _mm256_permutevar8x32_epi32(
-        a, _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)packing[chosen])));
-}
+#define HAS_TABLES
+static uint8_t packing[1 << WORDS][WORDS], numbering[1 << WORDS][WORDS];
+#define pack(a, chosen) permute(a, LOAD_BYTES(packing[chosen]))
+#define choose_words(bits, yes, no) \
+    _mm256_blendv_epi8(no, yes, _mm256_srai_epi32(with_top_bits(STEPS, bits), 31))
+#define NUMBERING(bits) LOAD_BYTES(numbering[bits])
 
 #elif defined(__aarch64__) || defined(_M_ARM64) /* ------------------------------------------- */
 #include <arm_neon.h>
@@ -197,13 +234,15 @@ static const uint32_t word_bits[WORDS] = {1, 2, 4, 8};
 #define store_words(to, a) vst1q_u32(to, a)
 #define smaller_words(a, b) vminq_u32(a, b)
 #define larger_words(a, b) vmaxq_u32(a, b)
+#define add_words(a, b) vaddq_u32(a, b)
+#define and_words(a, b) vandq_u32(a, b)
+#define shift_left(a, bits) vshlq_u32(a, vdupq_n_s32(bits))
 #define least_word(a) vminvq_u32(a)
 #define greatest_word(a) vmaxvq_u32(a)
 #define top_bits(a) BITS_OF(vcltzq_s32(vreinterpretq_s32_u32(a)))
 #define greater_bits(a, b) BITS_OF(vcgtq_u32(a, b))
 #define equal_bits(a, b) BITS_OF(vceqq_u32(a, b))
 #define count_bits(bits) ((unsigned)(0x4332322132212110ull >> 4 * (bits) & 15))
-#define count_greater(counts, a, b) vsubq_u32(counts, vcgtq_u32(a, b))
 #define with_top_bits(a, bits) \
     vbslq_u32(vdupq_n_u32(LOW_BITS), a, vtstq_u32(vdupq_n_u32(bits), vld1q_u32(word_bits)))
 
@@ -224,7 +263,24 @@ PRIMITIVE void load_units(const double *units, const uint32_t *const *lists, siz
     *second = vzip2q_f64(a, b);
 }
 PRIMITIVE Reals load_fields(const char *row, const ptrdiff_t *offsets, size_t n_lanes) {
-    return vcombine_f64(vld1_f64(FIELD(0)), vld1_f64(FIELD(1)));
+    return vcombine_f64(vld1_f64(&FIELD(0)), vld1_f64(&FIELD(1)));
+}
+PRIMITIVE Reals load_cells(const char *first, const uint32_t *rows, ptrdiff_t stride) {
+    return vcombine_f64(vld1_f64(&CELL(0)), vld1_f64(&CELL(1)));
+}
+PRIMITIVE Mask first_lanes(ptrdiff_t count) {
+    return is_greater(splat((double)count), vsetq_lane_f64(1, splat(0), 1));
+}
+PRIMITIVE Words load_ranks(const void *ranks, size_t width, const uint32_t *rows) {
+    Words found = vsetq_lane_u32(RANK(1), vdupq_n_u32(RANK(0)), 1);
+    return vsetq_lane_u32(RANK(3), vsetq_lane_u32(RANK(2), found, 2), 3);
+}
+PRIMITIVE Words mirror(Words a) { return vrev64q_u32(vextq_u32(a, a, 2)); }
+PRIMITIVE Words exchange(Words a, unsigned distance) {
+    static const uint32_t steps[WORDS] = {0, 1, 2, 3};
+    Words b = distance == 1 ? vrev64q_u32(a) : distance == 2 ? vextq_u32(a, a, 2) : mirror(a);
+    Words upper = vtstq_u32(vld1q_u32(steps), vdupq_n_u32(UPPER(distance)));
+    return vbslq_u32(upper, vmaxq_u32(a, b), vminq_u32(a, b));
 }
 PRIMITIVE Words look_up(const uint32_t *table, size_t size, Words at) {
     Words found = vld1q_dup_u32(table + (vgetq_lane_u32(at, 0) & LOW_BITS));
@@ -232,8 +288,10 @@ PRIMITIVE Words look_up(const uint32_t *table, size_t size, Words at) {
     found = vld1q_lane_u32(table + (vgetq_lane_u32(at, 2) & LOW_BITS), found, 2);
     return vld1q_lane_u32(table + (vgetq_lane_u32(at, 3) & LOW_BITS), found, 3);
 }
-#define HAS_PACKING_TABLE
-static uint32_t packing[1 << WORDS][WORDS];
+#define HAS_TABLES
+static uint32_t packing[1 << WORDS][WORDS], numbering[1 << WORDS][WORDS];
+#define choose_words(bits, yes, no) vbslq_u32(vtstq_u32(vdupq_n_u32(bits), vld1q_u32(word_bits)), yes, no)
+#define NUMBERING(bits) vld1q_u32(numbering[bits])
 PRIMITIVE Words pack(Words a, unsigned chosen) {
     Words bytes = vmlaq_n_u32(vdupq_n_u32(0x03020100), vld1q_u32(packing[chosen]), 0x04040404);
     return vreinterpretq_u32_u8(vqtbl1q_u8(vreinterpretq_u8_u32(a), vreinterpretq_u8_u32(bytes)));
@@ -273,7 +331,14 @@ typedef uint32_t Words;
 #define look_up(table, size, at) ((table)[(at) & LOW_BITS])
 #define with_top_bits(a, bits) (((a) & LOW_BITS) | (uint32_t)(bits) << 31)
 #define pack(a, chosen) (a)
-#define count_greater(counts, a, b) ((counts) + ((a) > (b)))
+#define add_words(a, b) ((a) + (b))
+#define and_words(a, b) ((a) & (b))
+#define shift_left(a, bits) ((a) << (bits))
+#define mirror(a) (a)
+#define exchange(a, distance) (a)
+#define number(bits, clear, set) ((bits) ? (set) : (clear))
+#define choose_words(bits, yes, no) ((bits) ? (yes) : (no))
+#define first_lanes(count) 1u
 
 PRIMITIVE Reals larger(Reals a, Reals b) { return a > b ? a : b; }
 PRIMITIVE Reals smaller(Reals a, Reals b) { return a < b ? a : b; }
@@ -291,8 +356,12 @@ PRIMITIVE void load_units(const double *units, const uint32_t *const *lists, siz
     *first = UNIT(0)[0], *second = UNIT(0)[1];
 }
 PRIMITIVE Reals load_fields(const char *row, const ptrdiff_t *offsets, size_t n_lanes) {
-    return *FIELD(0);
+    return FIELD(0);
 }
+PRIMITIVE Reals load_cells(const char *first, const uint32_t *rows, ptrdiff_t stride) {
+    return CELL(0);
+}
+PRIMITIVE Words load_ranks(const void *ranks, size_t width, const uint32_t *rows) { return RANK(0); }
 #endif /* ------------------------------------------------------------------------------------ */
 
 #ifdef ON_REALS
@@ -312,14 +381,32 @@ PRIMITIVE Reals load_fields(const char *row, const ptrdiff_t *offsets, size_t n_
 #define splat_word(x) ON_WORDS(set1)((int)(x))
 #define larger_words(a, b) ON_WORDS(max)(a, b)
 #define smaller_words(a, b) ON_WORDS(min)(a, b)
+#define add_words(a, b) ON_WORDS(add)(a, b)
+#define shift_left(a, bits) ON_WORDS(sll)(a, _mm_cvtsi32_si128(bits))
+#define mirror(a) permute(a, ON_WORDS(sub)(splat_word(WORDS - 1), STEPS))
 #define count_bits(bits) ((unsigned)_mm_popcnt_u32(bits))
+#define first_lanes(count) is_greater(splat((double)(count)), LANE_STEPS)
+PRIMITIVE Words load_ranks(const void *ranks, size_t width, const uint32_t *rows) {
+    Words at = load_words(rows);
+    if (width == 4)
+        return GATHER(ranks, at, 4);
+    return and_words(width == 1 ? GATHER(ranks, at, 1) : GATHER(ranks, at, 2),
+                     splat_word(width == 1 ? 0xff : 0xffff));
+}
+#endif
+
+#ifdef HAS_TABLES
+#define number(bits, clear, set) \
+    add_words(choose_words(bits, splat_word(set), splat_word(clear)), NUMBERING(bits))
 #endif
 
 PRIMITIVE void prepare_primitives(void) {
-#ifdef HAS_PACKING_TABLE
-    for (unsigned chosen = 0; chosen < 1u << WORDS; chosen++)
-        for (unsigned word = 0, n = 0; word < WORDS; word++)
-            if (chosen >> word & 1)
-                packing[chosen][n++] = word;
+#ifdef HAS_TABLES
+    for (unsigned bits = 0; bits < 1u << WORDS; bits++)
+        for (unsigned word = 0, n_set = 0; word < WORDS; word++) {
+            numbering[bits][word] = bits >> word & 1 ? n_set : word - n_set;
+            if (bits >> word & 1)
+                packing[bits][n_set++] = word;
+        }
 #endif
 }

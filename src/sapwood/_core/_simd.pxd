@@ -42,6 +42,7 @@ cdef extern from "_simd.h" nogil:
     Mask is_equal(Reals a, Reals b)
     Mask is_nan(Reals a)
     Mask has_bit(Reals bit_sets, unsigned bit)
+    Mask first_lanes(ptrdiff_t count)
     Mask both(Mask a, Mask b)
     Mask either(Mask a, Mask b)
     unsigned mask_bits(Mask mask)
@@ -59,11 +60,15 @@ cdef extern from "_simd.h" nogil:
         Reals* second,
     )
     Reals load_fields(const char* row, const ptrdiff_t* offsets, size_t n_lanes)
+    Reals load_cells(const char* first, const uint32_t* rows, ptrdiff_t stride)
 
     # Comparisons of words are for those below 2**31.
     Words splat_word(uint32_t x)
     Words load_words(const uint32_t* source)
     void store_words(uint32_t* target, Words a)
+    Words add_words(Words a, Words b)
+    Words and_words(Words a, Words b)
+    Words shift_left(Words a, int bits)
     Words larger_words(Words a, Words b)
     Words smaller_words(Words a, Words b)
     uint32_t least_word(Words a)
@@ -72,15 +77,27 @@ cdef extern from "_simd.h" nogil:
     unsigned greater_bits(Words a, Words b)
     unsigned equal_bits(Words a, Words b)
     unsigned count_bits(unsigned bits)
+    Words choose_words(unsigned bits, Words yes, Words no)
     Words with_top_bits(Words a, unsigned bits)
     Words look_up(const uint32_t* table, size_t size, Words at)  # ignores the top bits of `at`
     Words pack(Words a, unsigned bits)  # those words first, in order
-    Words count_greater(Words counts, Words a, Words b)  # counts + (a > b)
+    Words number(unsigned bits, uint32_t clear, uint32_t set)  # two counts, from these firsts
+    Words mirror(Words a)
+    Words exchange(Words a, unsigned distance)  # orders each pair of words i and i ^ distance
+    Words load_ranks(const void* ranks, size_t width, const uint32_t* rows)
 
 
 cdef enum:
     ALL_WORDS = (1 << WORDS) - 1
     PADDING = 64  # primitives may touch this many items past the end of an array
+
+
+cdef inline double least(Reals a) noexcept nogil:
+    return 0.0 - greatest(subtract(splat(0), a))
+
+
+cdef inline Py_ssize_t lowest_bit(unsigned bits) noexcept nogil:
+    return 0 if LANES == 1 else count_bits(~bits & (bits - 1))
 
 
 cdef inline unsigned first_bits(Py_ssize_t count) noexcept nogil:

@@ -11,32 +11,31 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from sapwood._core._builder cimport Bud, Measures, Split, Splitter
+from sapwood._core._builder cimport Bud, Measures, Range, Split, Splitter
+from sapwood._core._by_rank cimport try_ranks, try_waiting
+from sapwood._core._by_value cimport try_sparse_draw, try_unread
 from sapwood._core._classes cimport entropy_term, measure_classes
+from sapwood._core._contest cimport Contest, Lead, Span, begin, conclude, is_constant, is_free
+from sapwood._core._extra cimport BANKS
 from sapwood._core._lists cimport divide_list, select_rows
 from sapwood._core._math cimport bit_length
-from sapwood._core._memory cimport Arena, Buffer, extend
+from sapwood._core._memory cimport Arena, Buffer, reserve
 from sapwood._core._node cimport LISTED_LEFT, THRESHOLD, Share, is_subset
 from sapwood._core._numbers cimport measure_numbers
-from sapwood._core._partition cimport Partition, divide_rows, number_moves
-from sapwood._core._presort cimport NO_RANK, Column, Columns
+from sapwood._core._partition cimport Partition, divide_rows, find_sides, number_moves
+from sapwood._core._presort cimport Column, Columns
 from sapwood._core._random cimport FEATURE_DRAW, below, draw
-from sapwood._core._ranks cimport collect_all
 from sapwood._core._runs cimport NodeRows
-from sapwood._core._search cimport (
-    Candidate,
-    Search,
-    Span,
-    begin,
-    conclude,
-    finish_waiting,
-    forget_best,
-    is_constant,
-    try_feature,
-)
 from sapwood._core._simd cimport LANES, PADDING, TOP_BIT, Reals, prepare_primitives
-from sapwood._core._targets cimport ABSOLUTE_ERROR, ENTROPY, GINI, POISSON, SQUARED_ERROR, Targets
-from sapwood._core._thresholds cimport Gap, compare_values, fix_threshold, gap_of_ranks
+from sapwood._core._targets cimport (
+    ABSOLUTE_ERROR,
+    ENTROPY,
+    GINI,
+    POISSON,
+    SQUARED_ERROR,
+    SQUARES,
+    Targets,
+)
 from sapwood._core._workspace cimport (
     equip_levels,
     equip_partition,
@@ -61,59 +60,69 @@ cdef dict IMPURITIES = {
 prepare_primitives()
 
 
+cdef struct Candidate:
+    Lead lead
+    Split split
+
+
 @cython.final
 cdef class ExactSplitter(Splitter):
     cdef Arena arena
     cdef Columns columns
     cdef object check
-    cdef Search s
+    cdef Contest c
     cdef Partition partition
-    cdef Py_ssize_t n_features, max_features, work
+    cdef Py_ssize_t n_features, max_features, pair_rows, work
     cdef uint32_t* features      # in order between nodes
     cdef uint32_t* swapped_with  # to undo the draws
     cdef Candidate* candidates   # for gain ratio, or NULL
     cdef double min_weight_fraction
-    cdef bint depth_first
+    cdef uint32_t* deferred
+    cdef bint depth_first, reads_values, lists_are_due
     cdef Buffer entropy_terms
+    cdef int64_t n_entropy_terms
     cdef int entropy_log_bits
 
     def __init__(self, Columns columns not None, y, n_labels, rules, routes, check, bint consume):
         # y is rows x outputs. With `consume`, the one tree to come overwrites the columns' order.
         cdef Py_ssize_t feature, n_rows = columns.n_rows, n_levels = 0
-        cdef Search* s = &self.s
+        cdef Contest* c = &self.c
         self.arena, self.columns, self.check = Arena(), columns, check
         self.n_features, self.max_features = columns.n_features, rules.max_features
         self.min_weight_fraction = rules.min_weight_fraction_leaf
         self.depth_first = rules.max_leaf_nodes is None
-        s.columns, s.column_order = columns.columns, rules.column_order
-        s.random, s.min_rows = rules.splitter == "random", min(rules.min_samples_leaf, INT32_MAX)
-        s.list_rows, s.ranks.cells_per_row = routes.list_rows, routes.cells_per_row
-        s.row_stride, s.pair_rows = columns.row_stride, routes.pair_rows if s.min_rows == 1 else 0
-        s.targets.kind = IMPURITIES[rules.criterion]
-        s.targets.multiway = rules.splitter == "multiway"
-        s.targets.n_outputs, s.targets.n_labels = y.shape[1], n_labels
-        self.n_values = 0 if n_labels else s.targets.n_outputs
-        if not (columns.has_ranks or s.random):
+        c.columns, c.column_order = columns.columns, rules.column_order
+        c.random, c.min_rows = rules.splitter == "random", min(rules.min_samples_leaf, INT32_MAX)
+        c.list_rows, c.ranks.cells_per_row = routes.list_rows if columns.has_order else INT32_MAX, routes.cells_per_row
+        self.pair_rows = routes.pair_rows if c.min_rows == 1 else 0
+        c.cells, c.row_stride = columns.cells, columns.row_stride
+        self.partition.row_stride, self.partition.draws_thresholds = c.row_stride, c.random
+        c.targets.kind = IMPURITIES[rules.criterion]
+        c.targets.multiway = rules.splitter == "multiway"
+        c.targets.n_outputs, c.targets.n_labels = y.shape[1], n_labels
+        self.n_values = 0 if n_labels else c.targets.n_outputs
+        if not (columns.has_ranks or c.random):
             raise ValueError("These columns were prepared for the random splitter.")
 
-        s.entries = take_words(self.arena, 2 * LANES * (n_rows + PADDING))
-        s.constant_in = <Span*>self.arena.take(self.n_features, sizeof(Span))
-        s.lists = <uint32_t**>self.arena.take(self.n_features, sizeof(uint32_t*))
+        c.entries = take_words(self.arena, 2 * LANES * (n_rows + PADDING))
+        c.constant_in = <Span*>self.arena.take(self.n_features, sizeof(Span))
+        c.lists = <uint32_t**>self.arena.take(self.n_features, sizeof(uint32_t*))
         self.features = take_words(self.arena, self.n_features)
+        self.deferred = take_words(self.arena, self.n_features)
         self.swapped_with = take_words(self.arena, self.n_features)
         for feature in range(self.n_features):
-            self.features[feature], s.lists[feature] = feature, s.columns[feature].order
-            if s.lists[feature] != NULL and not consume:
-                s.lists[feature] = take_words(self.arena, n_rows)
+            self.features[feature], c.lists[feature] = feature, c.columns[feature].order
+            if c.lists[feature] != NULL and not consume:
+                c.lists[feature] = take_words(self.arena, n_rows)
             n_levels = max(n_levels, columns.n_levels[feature])
-        equip_targets(&s.targets, self.arena, n_rows)
+        equip_targets(&c.targets, self.arena, n_rows)
         self.copy_targets(y)
-        s.block = <double*>self.arena.take(n_rows + PADDING, sizeof(Reals))
-        s.class_lanes = <double*>self.arena.take(n_labels, sizeof(Reals))
-        equip_ranks(&s.ranks, self.arena, n_rows)
-        equip_levels(&s.levels, self.arena, n_levels, n_labels)
+        c.block = <double*>self.arena.take(n_rows + PADDING, sizeof(Reals))
+        c.class_lanes = <double*>self.arena.take(BANKS * n_labels, sizeof(Reals))
+        equip_ranks(&c.ranks, self.arena, n_rows)
+        equip_levels(&c.levels, self.arena, n_levels, n_labels)
         equip_partition(&self.partition, self.arena, n_rows, n_levels, columns.is_sparse)
-        self.subset = s.levels.subset
+        self.subset = c.levels.subset
         if rules.criterion == "gain_ratio":
             self.candidates = <Candidate*>self.arena.take(self.n_features, sizeof(Candidate))
         if rules.monotonic is not None:
@@ -123,7 +132,7 @@ cdef class ExactSplitter(Splitter):
         free(self.entropy_terms.data)
 
     cdef copy_targets(self, y):
-        cdef Targets* t = &self.s.targets
+        cdef Targets* t = &self.c.targets
         cdef Py_ssize_t row, k, stride = 1 + t.n_outputs
         cdef const double[:, :] numbers
         cdef const int32_t[:, :] labels
@@ -144,10 +153,10 @@ cdef class ExactSplitter(Splitter):
         cdef Py_ssize_t feature
         for feature in range(self.n_features):
             monotonic[feature] = directions[feature]
-        self.monotonic = self.s.monotonic = monotonic
+        self.monotonic = self.c.monotonic = monotonic
 
     cdef Py_ssize_t start_tree(self, const double* weights, const int32_t* counts) except -1 nogil:
-        cdef Targets* t = &self.s.targets
+        cdef Targets* t = &self.c.targets
         cdef Partition* p = &self.partition
         cdef Py_ssize_t row, feature, count = 0, n_rows = self.columns.n_rows
         cdef double weight, total = 0
@@ -166,18 +175,19 @@ cdef class ExactSplitter(Splitter):
             for row in range(n_rows):
                 p.places[row] = -1 if p.moves[row] & TOP_BIT else p.moves[row]
         for feature in range(self.n_features):
-            if self.s.lists[feature] != NULL:
-                if count < n_rows or self.s.lists[feature] != self.s.columns[feature].order:
-                    select_rows(self.s.lists[feature], self.s.columns[feature].order, n_rows, p.moves)
+            if self.c.lists[feature] != NULL:
+                if count < n_rows or self.c.lists[feature] != self.c.columns[feature].order:
+                    select_rows(self.c.lists[feature], self.c.columns[feature].order, n_rows, p.moves)
                 self.spend(n_rows)
-        memset(self.s.constant_in, 0, self.n_features * sizeof(Span))
+        self.lists_are_due = False
+        memset(self.c.constant_in, 0, self.n_features * sizeof(Span))
         if t.kind == ENTROPY:
             self.prepare_entropy(<int64_t>total if t.counted else 0)
         return count
 
     cdef int prepare_entropy(self, int64_t root_weight) except -1 nogil:
         """Choose the terms' scale, and tabulate them unless the weights far exceed the rows."""
-        cdef Targets* t = &self.s.targets
+        cdef Targets* t = &self.c.targets
         cdef int64_t weight
         t.log_bits = min(57 - bit_length(root_weight), 47) if t.counted else 5
         t.log_bits -= bit_length(t.n_outputs - 1)
@@ -185,138 +195,165 @@ cdef class ExactSplitter(Splitter):
         if not t.counted or root_weight > 16 * self.columns.n_rows:
             return 0
         if t.log_bits != self.entropy_log_bits:
-            self.entropy_terms.used, self.entropy_log_bits = 0, t.log_bits
-        for weight in range(<int64_t>(self.entropy_terms.used // sizeof(int64_t)), root_weight + 1):
-            (<int64_t*>extend(&self.entropy_terms, sizeof(int64_t)))[0] = entropy_term(t, weight)
+            self.n_entropy_terms, self.entropy_log_bits = 0, t.log_bits
+        reserve(&self.entropy_terms, (root_weight + 1) * sizeof(int64_t))
+        for weight in range(self.n_entropy_terms, root_weight + 1):
+            (<int64_t*>self.entropy_terms.data)[weight] = entropy_term(t, weight)
+        self.n_entropy_terms = max(self.n_entropy_terms, root_weight + 1)
         t.entropy_terms = <int64_t*>self.entropy_terms.data
         return 0
 
     cdef inline void enter(self, const Bud* bud) noexcept nogil:
-        self.s.node = NodeRows(
+        self.c.node = NodeRows(
             self.partition.rows + bud.start, bud.end - bud.start, bud.start, self.partition.places
         )
 
     cdef void measure(self, const Bud* bud, Measures* measures) noexcept nogil:
-        cdef Targets* t = &self.s.targets
+        cdef Targets* t = &self.c.targets
         self.enter(bud)
-        t.rows, t.n_rows = self.s.node.rows, self.s.node.count
+        t.rows, t.n_rows = self.c.node.rows, self.c.node.count
         measures.is_pure = measure_classes(t) if t.n_labels else measure_numbers(t)
         measures.weight = t.weight * t.weight_unit
-        measures.impurity = 0 if measures.is_pure else t.impurity * t.impurity_unit / t.n_outputs
+        measures.impurity = max(t.impurity, 0.0) * t.impurity_unit
+        if t.n_outputs > 1:
+            measures.impurity /= t.n_outputs
         measures.values, measures.shares, measures.n_shares = t.values, t.shares, t.n_classes
         if bud.depth == 0:
-            self.s.root_weight = measures.weight
-            self.s.min_weight = self.min_weight_fraction * measures.weight
+            self.c.root_weight = measures.weight
+            self.c.min_weight = self.min_weight_fraction * measures.weight
         if self.monotonic != NULL:
             self.clip(bud, measures)
 
     cdef void clip(self, const Bud* bud, Measures* measures) noexcept nogil:
         """Hold the node's value, or its share of the second class, within the bud's bounds."""
-        cdef Targets* t = &self.s.targets
+        cdef Targets* t = &self.c.targets
         if not t.n_labels:
-            t.values[0] = min(max(t.values[0], bud.lower), bud.upper)
+            t.values[0] = min(max(t.values[0], bud.allowed.lower), bud.allowed.upper)
             return
         cdef Share last = t.shares[t.n_classes - 1]
-        cdef double share = last.share * last.label, held = min(max(share, bud.lower), bud.upper)
+        cdef double share = last.share * last.label, held = min(max(share, bud.allowed.lower), bud.allowed.upper)
         if held != share:
             t.shares[0], t.shares[1], measures.n_shares = Share(1 - held, 0), Share(held, 1), 2
 
     cdef int search(self, Bud* bud) except -1 nogil:
-        cdef Py_ssize_t feature
-        begin(&self.s, bud)
+        self.begin(bud)
+        if self.lists_are_due:
+            self.divide_lists()
         if self.candidates != NULL:
             self.choose_by_gain_ratio()
         elif self.max_features < self.n_features:
             self.try_drawn_features()
         else:
-            for feature in range(self.n_features):
-                try_feature(&self.s, feature)
-                self.spend(self.s.node.count)
-            finish_waiting(&self.s)
-        if self.s.best.merit == -INFINITY:
+            self.try_features(self.features, self.n_features)
+        if self.c.lead.merit == -INFINITY:
             return False
-        bud.split = conclude(&self.s)
+        conclude(&self.c)
         return True
+
+    cdef inline void begin(self, Bud* bud) noexcept nogil:
+        begin(&self.c, bud)
+        self.reads_values = self.c.random or (
+            self.c.node.count <= self.pair_rows and self.c.targets.scorer == SQUARES
+        )
+
+    cdef int try_features(self, const uint32_t* features, Py_ssize_t count) except -1 nogil:
+        """Let these features compete. Those with levels come last, when most need no scan."""
+        cdef Contest* c = &self.c
+        cdef const Column* column
+        cdef uint32_t feature
+        cdef Py_ssize_t i, n_deferred = 0
+        for i in range(count):
+            feature, column = features[i], &c.columns[features[i]]
+            if self.reads_values and column.cells != NULL and (c.random or is_free(c, feature)):
+                c.unread[c.n_unread], c.offsets[c.n_unread] = feature, column.cells - c.cells
+                c.n_unread += not is_constant(c, feature)
+                if c.n_unread == LANES:
+                    try_unread(c)
+                    self.spend(c.node.count)
+            elif is_constant(c, feature):
+                continue
+            elif column.has_levels:
+                self.deferred[n_deferred], n_deferred = feature, n_deferred + 1
+            else:
+                if c.random:
+                    try_sparse_draw(c, feature)
+                else:
+                    try_ranks(c, feature)
+                self.spend(c.node.count)
+        if c.n_unread:
+            try_unread(c)
+        if c.n_waiting:
+            try_waiting(c)
+        for i in range(n_deferred):
+            try_ranks(c, self.deferred[i])
+            self.spend(c.node.count)
+        return self.spend(c.node.count + count)
 
     cdef int try_drawn_features(self) except -1 nogil:
         """Try `max_features` features, and then more until one splits no worse than chance."""
         cdef uint32_t* features = self.features
-        cdef Py_ssize_t i, other, n_drawn = 0
-        while n_drawn < self.n_features:
-            other = n_drawn + below(draw(self.s.seed, FEATURE_DRAW, n_drawn), self.n_features - n_drawn)
-            features[n_drawn], features[other] = features[other], features[n_drawn]
-            self.swapped_with[n_drawn] = other
-            try_feature(&self.s, features[n_drawn])
-            self.spend(self.s.node.count)
-            n_drawn += 1
-            if n_drawn >= self.max_features:
-                finish_waiting(&self.s)
-                if self.s.best.merit > -INFINITY and self.s.best.merit >= min(self.s.best.score, 0.0):
-                    break
+        cdef const Lead* lead = &self.c.lead
+        cdef Py_ssize_t i, other, n_tried = 0, n_drawn = self.max_features
+        while True:
+            for i in range(n_tried, n_drawn):
+                other = i + below(draw(self.c.seed, FEATURE_DRAW, i), self.n_features - i)
+                features[i], features[other] = features[other], features[i]
+                self.swapped_with[i] = other
+            self.try_features(features + n_tried, n_drawn - n_tried)
+            if n_drawn == self.n_features or lead.merit > -INFINITY and lead.merit >= min(lead.score, 0.0):
+                break
+            n_tried, n_drawn = n_drawn, n_drawn + 1
         for i in range(n_drawn):
             features[i], features[self.swapped_with[i]] = i, self.swapped_with[i]
         return 0
 
     cdef int choose_by_gain_ratio(self) except -1 nogil:
         """Of the features with at least the average gain, take the best gain ratio."""
+        cdef Contest* c = &self.c
         cdef Py_ssize_t i, count = 0
-        cdef double total = 0, greatest = -INFINITY, ratio, best_ratio = -INFINITY
+        cdef double total = 0, greatest = -INFINITY, best_ratio = -INFINITY
+        cdef const Candidate* candidate
         for i in range(self.n_features):
             if self.try_alone(i):
-                self.candidates[count], count = self.s.best, count + 1
-                total, greatest = total + self.s.best.score, max(greatest, self.s.best.score)
+                self.candidates[count], count = Candidate(c.lead, c.split[0]), count + 1
+                total, greatest = total + c.lead.score, max(greatest, c.lead.score)
+        cdef double average = min(total / count * (1 - 1e-12), greatest) if count else 0
         for i in range(count):
-            ratio = gain_ratio(&self.candidates[i])
-            if self.candidates[i].score >= min(total / count * (1 - 1e-12), greatest) and ratio > best_ratio:
-                self.s.best, best_ratio = self.candidates[i], ratio
+            candidate = &self.candidates[i]
+            if candidate.lead.score >= average and gain_ratio(&candidate.lead) > best_ratio:
+                c.lead, c.split[0], best_ratio = candidate.lead, candidate.split, gain_ratio(&candidate.lead)
         return 0
 
     cdef int try_alone(self, uint32_t feature) except -1 nogil:
-        forget_best(&self.s)
-        try_feature(&self.s, feature)
-        finish_waiting(&self.s)
-        self.spend(self.s.node.count)
-        return self.s.best.merit > -INFINITY
+        self.c.lead.merit = -INFINITY
+        self.try_features(&feature, 1)
+        return self.c.lead.merit > -INFINITY
 
     cdef const int32_t* divide_rows(self, Bud* bud, const int32_t* subset) except NULL nogil:
-        cdef const Column* column = &self.s.columns[bud.split.feature]
+        cdef Contest* c = &self.c
+        cdef const int32_t* bounds = self.partition.bounds
         self.enter(bud)
-        self.read_sides(&bud.split)
-        divide_rows(&self.partition, bud.start, bud.end, &bud.split, column, subset, self.s.ranks.ranks)
-        return self.partition.bounds
+        divide_rows(&self.partition, &c.ranks, &c.node, &c.columns[bud.split.feature], &bud.split, subset)
+        self.lists_are_due = self.columns.has_order and (
+            max(bounds[1] - bounds[0], bounds[2] - bounds[1]) >= c.list_rows
+        )
+        return bounds
 
-    cdef inline void read_sides(self, Split* split) noexcept nogil:
-        """Collect the ranks, or else the sides, that a division needs. Fixes the threshold."""
-        cdef Search* s = &self.s
-        cdef const Column* column = &s.columns[split.feature]
-        cdef Py_ssize_t i
-        if split.kind != THRESHOLD or split.low_rank != NO_RANK:
-            collect_all(&s.ranks, column, &s.node)
-            if split.kind == THRESHOLD:
-                fix_threshold(split, gap_of_ranks(split, column), False)
-            return
-        if column.cells != NULL:
-            for i in range(s.node.count):
-                s.block[i] = (<const double*>(column.cells + s.node.rows[i] * s.row_stride))[0]
-        else:
-            collect_all(&s.ranks, column, &s.node)
-            for i in range(s.node.count):
-                s.block[i] = column.values[s.ranks.ranks[i]]
-        fix_threshold(split, compare_values(split, s.block, s.node.count, s.ranks.ranks), s.random)
-
-    cdef int prepare_children(self, const Bud* bud) except -1 nogil:
+    cdef int divide_lists(self) except -1 nogil:
+        """Follow the last division of rows. It waits for a search, since leaves need no lists."""
         cdef Partition* p = &self.partition
-        cdef Py_ssize_t feature, count = bud.end - bud.start, n_left = p.bounds[1] - bud.start
-        if not self.columns.has_order or max(n_left, count - n_left) < self.s.list_rows:
-            return 0
-        number_moves(p, count)
+        cdef Py_ssize_t feature, start = p.bounds[0], end = p.bounds[2], n_left = p.bounds[1] - start
+        cdef Span span
+        self.lists_are_due = False
+        number_moves(p, end - start)
         for feature in range(self.n_features):
             # Depth-first, a feature stays marked constant until the node's subtree is done.
-            if self.s.lists[feature] != NULL and not (
-                self.depth_first and is_constant(&self.s, feature, bud.start, bud.end)
+            span = self.c.constant_in[feature]
+            if self.c.lists[feature] != NULL and not (
+                self.depth_first and span.start <= start and end <= span.end
             ):
-                divide_list(self.s.lists[feature] + bud.start, count, n_left, p.moves, p.spare)
-                self.spend(count // 4)
+                divide_list(self.c.lists[feature] + start, end - start, n_left, p.moves, p.spare)
+                self.spend((end - start) // 4)
         return 0
 
     cdef inline int spend(self, Py_ssize_t work) except -1 nogil:
@@ -333,27 +370,29 @@ cdef class ExactSplitter(Splitter):
         """(feature, threshold, codes on the left, gain, merit) of each feature that can split."""
         cdef Bud root
         cdef Measures measures
-        cdef Split split
+        cdef Split* split = &root.split
         cdef Py_ssize_t feature, i
-        root.seed, root.start, root.depth, root.lower, root.upper = seed, 0, 0, -INFINITY, INFINITY
+        root.seed, root.start, root.depth, root.allowed = seed, 0, 0, Range(-INFINITY, INFINITY)
         root.end = self.start_tree(NULL if weights is None else <double*>&weights[0], NULL)
         self.measure(&root, &measures)
-        begin(&self.s, &root)
+        self.begin(&root)
         found = []
         for feature in range(0 if measures.is_pure else self.n_features):
             if not self.try_alone(feature):
                 continue
-            split, codes = conclude(&self.s), []
-            self.read_sides(&split)
-            if is_subset(split.kind):
+            conclude(&self.c)
+            threshold, codes = NAN, []
+            if split.kind == THRESHOLD:
+                find_sides(&self.partition, &self.c.ranks, &self.c.node, &self.c.columns[feature], split, NULL)
+                threshold = split.threshold
+            elif is_subset(split.kind):
                 codes = [self.subset[1 + i] for i in range(self.subset[0])]
                 if split.kind != LISTED_LEFT:
-                    codes = sorted(set(range(self.s.columns[feature].missing)) - set(codes))
-            threshold = split.threshold if split.kind == THRESHOLD else NAN
-            merit = self.s.best.merit if self.candidates == NULL else gain_ratio(&self.s.best)
+                    codes = sorted(set(range(self.c.columns[feature].missing)) - set(codes))
+            merit = self.c.lead.merit if self.candidates == NULL else gain_ratio(&self.c.lead)
             found.append((feature, threshold, codes, split.gain, merit))
         return found
 
 
-cdef inline double gain_ratio(const Candidate* candidate) noexcept nogil:
-    return max(candidate.score, 0.0) / max(candidate.split_info, 1.0)
+cdef inline double gain_ratio(const Lead* lead) noexcept nogil:
+    return max(lead.score, 0.0) / max(lead.split_info, 1.0)

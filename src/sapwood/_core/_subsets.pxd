@@ -52,10 +52,11 @@ cdef inline void key_by_mean(Levels* l, const Targets* t, const Run* run, Py_ssi
     for level in range(l.count):
         weight = sum = whole_weight = whole_sum = 0
         for p in range(l.levels[level].start, l.levels[level + 1].start):
-            unit = run.units + (run.entries[p] & LOW_BITS) * stride
             if t.scorer < GINI_COUNTS:
-                weight, sum = weight + unit[0].real, sum + unit[1 + k].real
+                unit = run.units + k * t.stretch + 2 * <size_t>(run.entries[p] & LOW_BITS)
+                weight, sum = weight + unit[0].real, sum + unit[1].real
             else:
+                unit = run.units + (run.entries[p] & LOW_BITS) * stride
                 whole_weight += unit[0].whole
                 whole_sum += unit[0].whole * projection(l, t, unit)
         l.levels[level].weight = weight + whole_weight

@@ -2,8 +2,9 @@
 
 Weights and targets are rounded to power-of-two grids on which no partial sum can round. So a sum
 is the same in any order, and neither the order of rows nor the route nor the vector width can
-change a tree. Each row becomes a unit: its weight, then one word for each output. For numbers
-that word is the weighted target (_numbers.pxd); for classes it is the class (_classes.pxd).
+change a tree. Each row becomes a unit. For numbers it is the weight and the weighted target, in
+one stretch of units for each output (_numbers.pxd). For classes it is the weight and then the class
+of each output (_classes.pxd).
 """
 
 from libc.stdint cimport int32_t, int64_t, uint32_t
@@ -35,7 +36,8 @@ cdef enum Impurity:
 # Which of the criteria in _criteria.pxd scores the node. Those from GINI_COUNTS on have whole units.
 cdef enum Scorer:
     SQUARES
-    SUMS
+    MANY_SQUARES
+    DEVIANCE
     MEDIANS
     GINI_COUNTS
     ENTROPY_COUNTS
@@ -55,7 +57,7 @@ cdef struct Output:  # of a regression
     double impurity  # of the scaled targets
 
 
-cdef struct Cell:  # of a Fenwick tree
+cdef struct Cell:
     int64_t weight
     int64_t sum
 
@@ -65,7 +67,7 @@ cdef struct Medians:  # one stretch of each array for each output
     double sum_scale  # makes a weighted target whole
     uint32_t* places  # each row's place in the order of the targets
     double* targets   # scaled, in order
-    Cell* all
+    Cell* all         # binary trees of 2 * size cells
     Cell* left
     Keyed* keyed
 
@@ -90,6 +92,7 @@ cdef struct Targets:
     double weight
     double weight_unit       # what a weight of 1 on the grid stands for
     Word* units
+    Py_ssize_t stretch       # words from one numeric output's units to the next's
     Scorer scorer
     double impurity          # summed over outputs, in units of `impurity_unit`
     double impurity_unit
@@ -122,7 +125,6 @@ cdef inline Reals snap(Reals x, Reals grid) noexcept nogil:
 
 cdef inline void settle_weights(Targets* t, double weight) noexcept nogil:
     """Finish the `weights` just gathered, whose sum in any order is `weight`."""
-    store(t.weights + t.n_rows, splat(0))
     t.weight, t.weight_unit = weight, 1
     if not t.counted:
         round_weights(t)

@@ -7,7 +7,7 @@ from sapwood._core._memory cimport Arena
 from sapwood._core._node cimport Share
 from sapwood._core._partition cimport Partition
 from sapwood._core._ranks cimport Ranks
-from sapwood._core._simd cimport PADDING
+from sapwood._core._simd cimport PADDING, Reals
 from sapwood._core._sort cimport Keyed
 from sapwood._core._subsets cimport Level, Levels
 from sapwood._core._targets cimport ABSOLUTE_ERROR, Cell, Output, Targets, Word
@@ -22,7 +22,7 @@ cdef inline int equip_targets(Targets* t, Arena arena, size_t n_rows) except -1:
     cdef size_t padded = n_rows + PADDING, n_labels = t.n_labels + 1
     t.row_units = <Word*>arena.take(n_rows * (1 + t.n_outputs), sizeof(Word))
     t.weights = <double*>arena.take(padded, sizeof(double))
-    t.units = <Word*>arena.take(padded * (1 + t.n_outputs), sizeof(Word))
+    t.units = <Word*>arena.take(2 * padded * t.n_outputs, sizeof(Word))
     t.outputs = <Output*>arena.take(t.n_outputs, sizeof(Output))
     if t.n_labels:
         t.class_units = <Word*>arena.take(padded * (1 + t.n_outputs), sizeof(Word))
@@ -35,14 +35,14 @@ cdef inline int equip_targets(Targets* t, Arena arena, size_t n_rows) except -1:
         t.class_of_label = <int32_t*>arena.take(n_labels, sizeof(int32_t))
     else:
         t.values = <double*>arena.take(t.n_outputs, sizeof(double))
-        t.left_sums = <double*>arena.take(t.n_outputs, sizeof(double))
+        t.left_sums = <double*>arena.take(t.n_outputs, sizeof(Reals))
         t.plane = <double*>arena.take(padded, sizeof(double))
     cdef size_t n_cells = <size_t>t.n_outputs << bit_length(n_rows)
     if t.kind == ABSOLUTE_ERROR:
         t.medians.places = take_words(arena, n_cells)
         t.medians.targets = <double*>arena.take(n_cells, sizeof(double))
-        t.medians.all = <Cell*>arena.take_zeroed(n_cells, sizeof(Cell))
-        t.medians.left = <Cell*>arena.take(n_cells, sizeof(Cell))
+        t.medians.all = <Cell*>arena.take_zeroed(2 * n_cells, sizeof(Cell))
+        t.medians.left = <Cell*>arena.take(2 * n_cells, sizeof(Cell))
         t.medians.keyed = <Keyed*>arena.take(2 * n_rows, sizeof(Keyed))
     return 0
 
@@ -56,8 +56,7 @@ cdef inline int equip_ranks(Ranks* r, Arena arena, size_t n_rows) except -1:
         r.identity[i] = i
     r.cells = <Word*>arena.take_zeroed(<size_t>(r.cells_per_row * padded), 2 * sizeof(Word))
     r.merged = <Word*>arena.take(padded, 2 * sizeof(Word))
-    r.keys = <uint64_t*>arena.take(padded, sizeof(uint64_t))
-    r.spare_keys = <uint64_t*>arena.take(padded, sizeof(uint64_t))
+    r.keys = <uint64_t*>arena.take(2 * padded, sizeof(uint64_t))
     return 0
 
 

@@ -1,0 +1,179 @@
+"""Tries a feature by its ranks: makes a run, finds its best cut, and enters that in the contest."""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport uint32_t, uint64_t
+
+from sapwood._core._branches cimport Branching, keep_best_threshold, score_branches
+from sapwood._core._builder cimport Split
+from sapwood._core._chance cimport chance_score, measure_chance
+from sapwood._core._classes cimport make_units
+from sapwood._core._contest cimport (
+    Contest,
+    free_entries,
+    is_free,
+    leading_lane,
+    mark_constant,
+    start_run,
+    takes_lead,
+    ties_own_lead,
+)
+from sapwood._core._lanes cimport Bests, scan_lists
+from sapwood._core._node cimport GOES_LEFT, GOES_RIGHT, MULTIWAY, OWN_BRANCH, SAW_MISSING, STOPS
+from sapwood._core._random cimport RANDOM_SPLIT, below, draw
+from sapwood._core._ranks cimport collect, order_ranks
+from sapwood._core._runs cimport Run, count_missing, limit_cuts, put_missing_first, rank_at
+from sapwood._core._scan cimport Cut, best_cut, score_cut
+from sapwood._core._simd cimport LANES, is_equal, lowest_bit, mask_bits, splat, store
+from sapwood._core._subsets cimport (
+    Levels,
+    describe_subset,
+    find_class_axis,
+    find_levels,
+    key_at_random,
+    key_by_mean,
+    order_by_key,
+    position_after,
+)
+from sapwood._core._targets cimport GINI_COUNTS, MANY_SQUARES, POISSON, Targets
+
+
+cdef inline void try_ranks(Contest* c, uint32_t feature) noexcept nogil:
+    cdef Run* run = start_run(c, feature)
+    if c.lists[feature] != NULL and c.node.count >= c.list_rows:
+        make_units(&c.targets)
+        run.entries, run.units = c.lists[feature] + c.node.start, c.targets.units
+        run.count = run.hole = c.node.count
+    else:
+        collect(&c.ranks, run.column, &c.node, not (run.column.has_levels or c.targets.multiway))
+        if c.ranks.low == c.ranks.high:
+            mark_constant(c, feature)
+            return
+        order_ranks(&c.ranks, &c.targets, &c.node, c.min_rows > 1, run)
+
+    count_missing(run, &c.node)
+    if c.targets.multiway:
+        try_branches(c, run)
+    elif run.column.has_levels:
+        try_subsets(c, run)
+    else:
+        try_thresholds(c, run)
+        if 0 < run.n_missing < run.count:
+            c.waiting[c.n_waiting] = run[0]
+            run = &c.waiting[c.n_waiting]
+            put_missing_first(run, free_entries(c, True))
+            try_thresholds(c, run)
+
+
+cdef inline void try_thresholds(Contest* c, Run* run) noexcept nogil:
+    if (
+        c.targets.scorer <= MANY_SQUARES
+        and run.merged_ranks == NULL
+        and run.hole == run.count
+        and is_free(c, run.feature)
+    ):
+        c.n_waiting += 1
+        if c.n_waiting == LANES:
+            try_waiting(c)
+    else:
+        limit_cuts(run, c.min_rows)
+        offer_threshold(c, run, best_cut(&c.targets, run, &c.constraints, c.lead.merit))
+
+
+cdef inline void try_waiting(Contest* c) noexcept nogil:
+    cdef const uint32_t* lists[LANES]
+    cdef uint32_t features[LANES]
+    cdef double scores[LANES]
+    cdef double positions[LANES]
+    cdef Py_ssize_t lane, n_lanes = c.n_waiting
+    cdef const Run* run
+    cdef Bests bests
+    for lane in range(LANES):
+        run = &c.waiting[lane * (lane < n_lanes)]
+        lists[lane], features[lane] = run.entries, run.feature
+    if c.targets.n_outputs > 1:
+        bests = scan_lists(&c.targets, lists, LANES, c.targets.n_outputs, c.min_rows)
+    elif n_lanes > LANES // 2:  # with constants, each call compiles to its own loop
+        bests = scan_lists(&c.targets, lists, LANES, 1, c.min_rows)
+    else:
+        bests = scan_lists(&c.targets, lists, LANES // 2, 1, c.min_rows)
+    store(scores, bests.scores)
+    store(positions, bests.places)
+
+    # Offer the leader, with the lane after it in case that is its twin, and those without a cut.
+    lane = leading_lane(c, bests.scores, features, n_lanes)
+    cdef unsigned lanes = (3 if c.waiting[lane].n_missing else 1) << lane
+    lanes = (lanes | mask_bits(is_equal(bests.scores, splat(-INFINITY)))) & ((1 << n_lanes) - 1)
+    while lanes:
+        lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
+        offer_threshold(c, &c.waiting[lane], Cut(scores[lane], <Py_ssize_t>positions[lane], 0))
+    c.n_waiting = 0
+
+
+cdef inline void offer_threshold(Contest* c, const Run* run, Cut cut) noexcept nogil:
+    cdef Split* split = c.split
+    if cut.position == 0:
+        if c.node.count >= c.list_rows and not run.missing_first and (
+            rank_at(run, &c.node, 0) == rank_at(run, &c.node, run.count - 1)
+        ):
+            mark_constant(c, run.feature)
+    elif takes_lead(c, run.feature, cut.score, cut.score) or (
+        ties_own_lead(c, run.feature, cut.score)
+        and rank_at(run, &c.node, cut.position - 1) < split.low_rank
+    ):
+        split.low_rank = rank_at(run, &c.node, cut.position - 1)
+        split.high_rank = rank_at(run, &c.node, cut.position)
+        split.missing = GOES_LEFT if run.missing_first else GOES_RIGHT
+        split.notes, split.middle = SAW_MISSING * (run.n_missing > 0), cut.middle
+
+
+cdef inline void try_subsets(Contest* c, const Run* by_rank) noexcept nogil:
+    cdef Levels* levels = &c.levels
+    cdef const Targets* t = &c.targets
+    cdef bint of_classes = t.scorer >= GINI_COUNTS
+    cdef double purity, allowance = 0
+    cdef uint64_t drawn
+    cdef Py_ssize_t output
+    cdef Run run
+    cdef Cut cut
+    find_levels(levels, by_rank)
+    if levels.count > 2 and not c.random:
+        if not c.chance.per_freedom:
+            c.chance = measure_chance(t)
+        allowance = chance_score(c.chance, levels.count, c.node.count)
+        purity = (t.impurity + 1e-6) * t.weight * t.score_per_gain  # the score of pure children
+        if purity - allowance < c.lead.merit and t.kind != POISSON:  # whose rounding has no bound
+            return
+    for output in range(1 if of_classes or c.random else t.n_outputs):
+        if c.random:
+            drawn = draw(c.seed, RANDOM_SPLIT, by_rank.feature)
+            key_at_random(levels, t, by_rank, &c.node, drawn)
+            run = order_by_key(levels, by_rank, free_entries(c, True))
+            cut.position = position_after(levels, 1 + below(drawn, levels.count - 1))
+            cut = score_cut(t, &run, &c.constraints, c.min_rows, cut.position)
+        else:
+            if of_classes:
+                find_class_axis(levels, t, by_rank)
+            key_by_mean(levels, t, by_rank, output)
+            run = order_by_key(levels, by_rank, free_entries(c, True))
+            limit_cuts(&run, c.min_rows)
+            cut = best_cut(t, &run, &c.constraints, c.lead.merit + allowance * (1 - 1e-9))
+        if takes_lead(c, run.feature, cut.score, cut.score - allowance):
+            describe_subset(levels, t, by_rank, &c.node, cut.position, c.split)
+
+
+cdef inline void try_branches(Contest* c, Run* run) noexcept nogil:
+    cdef Split* split = c.split
+    cdef Py_ssize_t cut = 0
+    if not run.column.has_levels:
+        cut = keep_best_threshold(&c.targets, run, c.min_rows, &c.constraints)
+        if cut == 0:
+            return
+    cdef Branching branching = score_branches(&c.targets, run, c.min_rows, c.constraints.min_weight)
+    if not takes_lead(c, run.feature, branching.score, branching.score):
+        return
+    c.lead.split_info, split.notes = branching.split_info, SAW_MISSING * (run.n_missing > 0)
+    split.missing = OWN_BRANCH if run.column.has_missing else STOPS
+    if run.column.has_levels:
+        split.kind, split.threshold = MULTIWAY, run.column.missing
+    else:
+        split.low_rank, split.high_rank = rank_at(run, &c.node, cut - 1), rank_at(run, &c.node, cut)

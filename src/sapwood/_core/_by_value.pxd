@@ -1,0 +1,128 @@
+"""Tries features by their values, one in each lane, where no order is needed: in a node so small
+that its rows can be compared in pairs, and for the random splitter.
+"""
+
+from libc.stdint cimport int64_t, uint32_t
+
+from sapwood._core._classes cimport make_units
+from sapwood._core._contest cimport (
+    Contest,
+    leading_lane,
+    mark_constant,
+    start_run,
+    takes_lead,
+    ties_own_lead,
+)
+from sapwood._core._extra cimport Draws, draw_thresholds, run_of_draw, score_draws, weigh_classes
+from sapwood._core._lanes cimport Bests, compare_pairs
+from sapwood._core._node cimport GOES_LEFT, GOES_RIGHT, Missing
+from sapwood._core._presort cimport NO_RANK
+from sapwood._core._ranks cimport Ranks, collect
+from sapwood._core._runs cimport Run
+from sapwood._core._scan cimport Cut, score_cut
+from sapwood._core._simd cimport LANES, TOP_BIT, Reals, either, is_nan, load_fields, mask_bits, splat, store, Mask
+from sapwood._core._targets cimport GINI_COUNTS, SQUARES, Targets, Word
+
+
+cdef inline void try_unread(Contest* c) noexcept nogil:
+    cdef const char* cells = c.cells
+    cdef const uint32_t* rows = c.node.rows
+    cdef double* block = c.block
+    cdef Py_ssize_t i, n_lanes = c.n_unread, stride = c.row_stride
+    cdef Mask missing = is_nan(splat(0))
+    cdef Reals x
+    for i in range(c.node.count):
+        x = load_fields(cells + rows[i] * stride, c.offsets, n_lanes)
+        store(block + i * LANES, x)
+        missing = either(missing, is_nan(x))
+    make_units(&c.targets)
+    if c.random:
+        try_draws(c, c.unread, n_lanes, c.node.count, c.ranks.identity, 0)
+    else:
+        offer_value(c, compare_pairs(&c.targets, block, False), GOES_RIGHT)
+        if mask_bits(missing):
+            offer_value(c, compare_pairs(&c.targets, block, True), GOES_LEFT)
+    c.n_unread = 0
+
+
+cdef inline void offer_value(Contest* c, Bests bests, Missing missing) noexcept nogil:
+    cdef double scores[LANES]
+    cdef double values[LANES]
+    cdef Py_ssize_t lane = leading_lane(c, bests.scores, c.unread, c.n_unread)
+    store(scores, bests.scores)
+    store(values, bests.places)
+    if takes_lead(c, c.unread[lane], scores[lane], scores[lane]) or (
+        ties_own_lead(c, c.unread[lane], scores[lane]) and values[lane] < c.split.threshold
+    ):
+        c.split.threshold, c.split.low_rank, c.split.missing = values[lane], NO_RANK, missing
+
+
+cdef inline void try_sparse_draw(Contest* c, uint32_t feature) noexcept nogil:
+    cdef Ranks* r = &c.ranks
+    cdef Py_ssize_t i
+    collect(r, &c.columns[feature], &c.node, True)
+    if r.low == r.high:
+        mark_constant(c, feature)
+        return
+    for i in range(r.count):
+        store(c.block + i * LANES, splat(c.columns[feature].values[r.ranks[i]]))
+    make_units(&c.targets)
+    try_draws(c, &feature, 1, r.count, r.indices, r.hole_rows)
+
+
+cdef inline void try_draws(
+    Contest* c,
+    const uint32_t* features,
+    Py_ssize_t n_lanes,
+    Py_ssize_t count,
+    const uint32_t* indices,
+    Py_ssize_t hole_rows,
+) noexcept nogil:
+    """Draw and score a threshold for each lane of the block, whose rows are those of `indices`."""
+    cdef const Targets* t = &c.targets
+    cdef bint is_plain = indices == c.ranks.identity and c.min_rows == 1 and t.n_outputs == 1
+    cdef bint by_class = is_plain and t.scorer >= GINI_COUNTS
+    cdef double scores[LANES]
+    cdef Py_ssize_t lane, cut
+    cdef Reals lane_scores
+    cdef Draws draws
+    cdef Run* run
+    draw_thresholds(&draws, c.block, count, features, n_lanes, c.seed)
+    if is_plain and t.scorer == SQUARES and c.min_weight == 0 and c.monotonic == NULL:
+        lane_scores = score_draws(&draws, c.block, t)
+        lane = leading_lane(c, lane_scores, features, n_lanes)
+        store(scores, lane_scores)
+        offer_draw(c, features[lane], &draws, lane, Cut(scores[lane], 1, 0))
+        return
+    if by_class:
+        weigh_classes(&draws, c.block, t, c.class_lanes)
+    for lane in range(n_lanes):
+        run = start_run(c, features[lane])
+        if by_class:
+            cut = run_of_classes(t, c.class_lanes + lane, c.ranks.merged, run)
+        else:
+            run.units, run.count, run.hole_rows = t.units, count, hole_rows
+            cut = run_of_draw(&draws, lane, c.block, indices, run)
+        offer_draw(c, features[lane], &draws, lane, score_cut(t, run, &c.constraints, c.min_rows, cut))
+
+
+cdef inline Py_ssize_t run_of_classes(
+    const Targets* t, const double* left_totals, Word* units, Run* run
+) noexcept nogil:
+    """Fill a run with a unit for each class on the left, and return the cut after them, or 0."""
+    cdef Py_ssize_t i, n = t.n_classes
+    cdef int64_t weight = 0
+    for i in range(n):
+        units[2 * i].whole, units[2 * i + 1].whole = <int64_t>left_totals[i * LANES], i
+        run.entries[i], weight = i, weight + units[2 * i].whole
+    run.entries[n] = TOP_BIT  # the right side, which is never moved
+    run.units, run.count, run.hole = units, n + 1, n + 1
+    return n if 0 < weight < <int64_t>t.weight else 0
+
+
+cdef inline void offer_draw(
+    Contest* c, uint32_t feature, const Draws* draws, Py_ssize_t lane, Cut cut
+) noexcept nogil:
+    if takes_lead(c, feature, cut.score, cut.score):
+        c.split.threshold, c.split.low_rank, c.split.middle = draws.thresholds[lane], NO_RANK, cut.middle
+        c.split.missing = GOES_LEFT if draws.missing[lane] < 0 else GOES_RIGHT

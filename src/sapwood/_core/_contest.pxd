@@ -1,0 +1,164 @@
+"""The contest between features at one node. The order in which they enter has no effect."""
+
+from libc.math cimport INFINITY
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport UINT64_MAX, int32_t, uint32_t, uint64_t
+
+from sapwood._core._builder cimport Bud, Split
+from sapwood._core._chance cimport Chance
+from sapwood._core._node cimport THRESHOLD
+from sapwood._core._presort cimport Column
+from sapwood._core._random cimport TIE_BREAK, draw
+from sapwood._core._ranks cimport Ranks
+from sapwood._core._runs cimport NodeRows, Run
+from sapwood._core._scan cimport Constraints
+from sapwood._core._simd cimport (
+    LANES,
+    PADDING,
+    Reals,
+    choose,
+    first_lanes,
+    greatest,
+    is_equal,
+    lowest_bit,
+    mask_bits,
+    splat,
+)
+from sapwood._core._subsets cimport Levels
+from sapwood._core._targets cimport Targets
+
+
+cdef struct Lead:
+    double merit  # what features compete on: the score, less any allowance for chance
+    double score
+    double split_info
+
+
+cdef struct Span:
+    int32_t start
+    int32_t end
+
+
+cdef struct Contest:
+    # Of the fit
+    const Column* columns
+    const char* cells      # X, if it is dense
+    Py_ssize_t row_stride
+    const signed char* monotonic
+    bint random
+    bint column_order
+    Py_ssize_t min_rows    # in a child
+    uint32_t** lists       # by feature; NULL where it has none
+    Py_ssize_t list_rows   # a smaller node does not use them
+
+    # Of the tree
+    double root_weight
+    double min_weight      # of a child
+    Span* constant_in      # by feature: no node within these rows needs to try it
+
+    # Of the node
+    Targets targets
+    NodeRows node
+    uint64_t seed
+    Constraints constraints
+    Chance chance          # zero until it is needed
+    Lead lead
+    Split* split           # the leader's
+
+    Ranks ranks
+    Levels levels
+    uint32_t* entries      # room for 2 * LANES runs
+    double* block          # values of X: a vector for each row
+    double* class_lanes    # vectors for each class
+
+    # Features wait here until there is one for every lane: as runs, or to be read from X.
+    Run waiting[LANES]
+    Py_ssize_t n_waiting
+    uint32_t unread[LANES]
+    ptrdiff_t offsets[LANES]
+    Py_ssize_t n_unread
+
+
+cdef inline void begin(Contest* c, Bud* bud) noexcept nogil:
+    c.seed, c.split, c.chance.per_freedom, c.lead.merit = bud.seed, &bud.split, 0, -INFINITY
+    c.n_waiting = c.n_unread = 0
+    c.constraints.lower, c.constraints.upper = bud.allowed.lower, bud.allowed.upper
+    if c.min_weight:
+        c.constraints.min_weight = c.min_weight / c.targets.weight_unit
+
+
+cdef inline void conclude(Contest* c) noexcept nogil:
+    cdef const Targets* t = &c.targets
+    cdef double gain = max(c.lead.score, 0.0) / t.score_per_gain * t.weight_unit
+    if t.n_outputs > 1:
+        gain /= t.n_outputs
+    c.split.gain = gain / c.root_weight * t.impurity_unit  # only the unit can be huge or tiny
+
+
+cdef inline uint64_t priority_of(const Contest* c, uint32_t feature) noexcept nogil:
+    """Of equal merits, the lowest priority wins."""
+    return feature if c.column_order else draw(c.seed, TIE_BREAK, feature)
+
+
+cdef inline bint takes_lead(Contest* c, uint32_t feature, double score, double merit) noexcept nogil:
+    """Whether this beats the lead so far. If so, the caller describes the split."""
+    if merit <= c.lead.merit and not (
+        merit == c.lead.merit > -INFINITY and priority_of(c, feature) < priority_of(c, c.split.feature)
+    ):
+        return False
+    c.lead.merit, c.lead.score = merit, score
+    c.split.feature, c.split.kind, c.split.margin = feature, THRESHOLD, 0
+    return True
+
+
+cdef inline bint ties_own_lead(const Contest* c, uint32_t feature, double score) noexcept nogil:
+    """A feature's cuts with missing values left come second, and win a tie by a lower threshold."""
+    return score == c.lead.merit > -INFINITY and feature == c.split.feature
+
+
+cdef inline Py_ssize_t leading_lane(
+    const Contest* c, Reals scores, const uint32_t* features, Py_ssize_t n_lanes
+) noexcept nogil:
+    """The first lane whose score would beat the others'."""
+    scores = choose(first_lanes(n_lanes), scores, splat(-INFINITY))
+    cdef unsigned tied = mask_bits(is_equal(scores, splat(greatest(scores)))) & ((1 << n_lanes) - 1)
+    cdef Py_ssize_t lane, leader = 0
+    cdef uint64_t priority, lowest = UINT64_MAX
+    while tied:
+        lane, tied = lowest_bit(tied), tied & (tied - 1)
+        priority = priority_of(c, features[lane])
+        leader += (lane - leader) * (priority < lowest)
+        lowest = min(lowest, priority)
+    return leader
+
+
+cdef inline bint is_free(const Contest* c, uint32_t feature) noexcept nogil:
+    """Whether only the number of rows limits a feature's cuts."""
+    return c.min_weight == 0 and (c.monotonic == NULL or c.monotonic[feature] == 0)
+
+
+cdef inline bint is_constant(const Contest* c, uint32_t feature) noexcept nogil:
+    cdef Span span = c.constant_in[feature]
+    return (span.start <= c.node.start) & (c.node.start + c.node.count <= span.end)
+
+
+cdef inline void mark_constant(Contest* c, uint32_t feature) noexcept nogil:
+    cdef Span* span = &c.constant_in[feature]
+    # Two neighbours share a span: no node that is still to come lies across both.
+    if span.end != c.node.start:
+        span.start = c.node.start
+    span.end = c.node.start + c.node.count
+
+
+cdef inline uint32_t* free_entries(const Contest* c, bint second) noexcept nogil:
+    """Room for a run, that no waiting run uses."""
+    return c.entries + (2 * c.n_waiting + second) * (c.node.count + PADDING)
+
+
+cdef inline Run* start_run(Contest* c, uint32_t feature) noexcept nogil:
+    cdef Run* run = &c.waiting[c.n_waiting]
+    run.feature, run.column = feature, &c.columns[feature]
+    run.entries, run.merged_ranks = free_entries(c, False), NULL
+    if c.monotonic != NULL:
+        c.constraints.direction = c.monotonic[feature]
+    return run
