@@ -98,6 +98,7 @@ def test_a_thousand_fits_leak_nothing(table):
         for _ in range(n_rounds):
             DecisionTreeClassifier().fit(X, y).predict(X)
             RandomForestRegressor(2, random_state=0).fit(X, y).predict(X)
+        sys._clear_type_cache()  # it keeps thousands of the names that were looked up alive
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 

@@ -20,7 +20,8 @@ pytestmark = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it ne
 
 
 def bench(*arguments):
-    subprocess.run([sys.executable, "-m", "bench", *arguments], cwd=ROOT, check=True)
+    command = [sys.executable, "-m", "bench", *arguments]
+    subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.DEVNULL)
 
 
 def test_results_reach_the_page_and_the_chart(tmp_path):

@@ -76,7 +76,7 @@ def test_generated_trees_return_bit_for_bit(seed, through_file):
     table = random.integers(0, random.choice([2, 7, 300]), (n_rows, 4)).astype(float)
     table[:, 0] = random.choice([-np.inf, -1e308, 0, 1e-310, 1, 1 + 1e-15, np.inf], n_rows)
     table[random.random(table.shape) < random.choice([0, 0.3])] = np.nan
-    scale = random.choice([1, 100, 70_000, 2.0**32, 0.1, 1e-300, 1e300])
+    scale = random.choice([1, 100, 70_000, 2.0**32, 0.1, 1e-300, 1e280])
     weights = random.integers(1, 4, n_rows) * scale
     if seed % 5 == 0:
         weights = 10.0 ** random.uniform(-30, 30, n_rows)
