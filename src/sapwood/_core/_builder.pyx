@@ -14,7 +14,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from sapwood._core._heap cimport Ranked, pop, push
-from sapwood._core._memory cimport Buffer, Slabs, reserve
+from sapwood._core._memory cimport Buffer, copy_to_array, reserve
 from sapwood._core._node cimport (
     GOES_LEFT,
     GOES_RIGHT,
@@ -61,14 +61,13 @@ cdef class Builder:
     """Grows trees one after another. `finish` copies out the last one."""
 
     cdef public Splitter splitter
-    cdef Slabs slabs
     cdef Buffer nodes, stats, values, shares, share_start, subsets, buds, heap
     cdef Py_ssize_t n_nodes, n_shares, n_subset_words, n_buds, capacity
     cdef Py_ssize_t max_depth, min_rows, max_leaves, n_values
     cdef double min_gain
 
     def __init__(self, Splitter splitter not None, rules):
-        self.splitter, self.n_values, self.slabs = splitter, splitter.n_values, Slabs()
+        self.splitter, self.n_values = splitter, splitter.n_values
         self.max_depth = min(rules.max_depth or INT32_MAX, INT32_MAX)
         self.min_rows = min(max(rules.min_samples_split, 2 * rules.min_samples_leaf), INT32_MAX)
         self.max_leaves = min(rules.max_leaf_nodes or 0, INT32_MAX)
@@ -104,12 +103,12 @@ cdef class Builder:
         """The arrays of the tree last grown."""
         cdef Py_ssize_t n = self.n_nodes
         return (
-            self.slabs.copy(&self.nodes, n, NODE),
-            self.slabs.copy(&self.stats, n, STATS),
-            self.slabs.copy(&self.values, n * self.n_values, FLOAT64).reshape(n, self.n_values),
-            self.slabs.copy(&self.shares, self.n_shares, SHARE),
-            self.slabs.copy(&self.share_start, 0 if self.n_values else n + 1, UINT32),
-            self.slabs.copy(&self.subsets, self.n_subset_words, INT32),
+            copy_to_array(&self.nodes, n, NODE),
+            copy_to_array(&self.stats, n, STATS),
+            copy_to_array(&self.values, n * self.n_values, FLOAT64).reshape(n, self.n_values),
+            copy_to_array(&self.shares, self.n_shares, SHARE),
+            copy_to_array(&self.share_start, 0 if self.n_values else n + 1, UINT32),
+            copy_to_array(&self.subsets, self.n_subset_words, INT32),
         )
 
     cdef int grow_depth_first(self) except -1 nogil:

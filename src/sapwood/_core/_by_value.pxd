@@ -2,17 +2,19 @@
 that its rows can be compared in pairs, and for the random splitter.
 """
 
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport UINT64_MAX, int64_t, uint32_t, uint64_t
 
 from sapwood._core._classes cimport make_units
 from sapwood._core._contest cimport (
     Contest,
     leading_lane,
     mark_constant,
+    priority_of,
     start_run,
     takes_lead,
     ties_own_lead,
 )
+from sapwood._core._criteria cimport separation
 from sapwood._core._extra cimport Draws, draw_thresholds, run_of_draw, score_draws, weigh_classes
 from sapwood._core._lanes cimport Bests, compare_pairs
 from sapwood._core._node cimport GOES_LEFT, GOES_RIGHT, Missing
@@ -31,11 +33,14 @@ cdef inline void try_unread(Contest* c) noexcept nogil:
     cdef Py_ssize_t i, n_lanes = c.n_unread, stride = c.row_stride
     cdef Mask missing = is_nan(splat(0))
     cdef Reals x
+    make_units(&c.targets)
+    if c.node.count == 2 and not c.random:
+        try_two_rows(c)
+        return
     for i in range(c.node.count):
         x = load_fields(cells + rows[i] * stride, c.offsets, n_lanes)
         store(block + i * LANES, x)
         missing = either(missing, is_nan(x))
-    make_units(&c.targets)
     if c.random:
         try_draws(c, c.unread, n_lanes, c.node.count, c.ranks.identity, 0)
     else:
@@ -43,6 +48,27 @@ cdef inline void try_unread(Contest* c) noexcept nogil:
         if mask_bits(missing):
             offer_value(c, compare_pairs(&c.targets, block, True), GOES_LEFT)
     c.n_unread = 0
+
+
+cdef inline void try_two_rows(Contest* c) noexcept nogil:
+    """A third of a full tree's splits. All features that tell the rows apart score the same."""
+    cdef const char* first = c.cells + c.node.rows[0] * c.row_stride
+    cdef const char* second = c.cells + c.node.rows[1] * c.row_stride
+    cdef const Targets* t = &c.targets
+    cdef uint64_t priority, lowest = UINT64_MAX
+    cdef Py_ssize_t lane, leader = 0
+    cdef double a, b, score
+    for lane in range(c.n_unread):
+        a, b = (<const double*>(first + c.offsets[lane]))[0], (<const double*>(second + c.offsets[lane]))[0]
+        priority = priority_of(c, c.unread[lane]) | -<uint64_t>((a == b) | (a != a) & (b != b))
+        leader += (lane - leader) * (priority < lowest)
+        lowest = min(lowest, priority)
+    c.n_unread = 0
+    score = separation(t.units[0].real, t.units[1].real, t.weight, t.outputs[0].sum)
+    if lowest < UINT64_MAX and takes_lead(c, c.unread[leader], score, score):
+        a, b = (<const double*>(first + c.offsets[leader]))[0], (<const double*>(second + c.offsets[leader]))[0]
+        c.split.threshold = b if a != a else b if b < a else a
+        c.split.low_rank, c.split.missing = NO_RANK, GOES_RIGHT
 
 
 cdef inline void offer_value(Contest* c, Bests bests, Missing missing) noexcept nogil:

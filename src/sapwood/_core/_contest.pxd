@@ -20,7 +20,6 @@ from sapwood._core._simd cimport (
     first_lanes,
     greatest,
     is_equal,
-    lowest_bit,
     mask_bits,
     splat,
 )
@@ -121,12 +120,11 @@ cdef inline Py_ssize_t leading_lane(
 ) noexcept nogil:
     """The first lane whose score would beat the others'."""
     scores = choose(first_lanes(n_lanes), scores, splat(-INFINITY))
-    cdef unsigned tied = mask_bits(is_equal(scores, splat(greatest(scores)))) & ((1 << n_lanes) - 1)
+    cdef unsigned tied = mask_bits(is_equal(scores, splat(greatest(scores))))
     cdef Py_ssize_t lane, leader = 0
     cdef uint64_t priority, lowest = UINT64_MAX
-    while tied:
-        lane, tied = lowest_bit(tied), tied & (tied - 1)
-        priority = priority_of(c, features[lane])
+    for lane in range(n_lanes):  # all of them, since which are tied is known only at the last moment
+        priority = priority_of(c, features[lane]) | <uint64_t>(tied >> lane & 1) - 1
         leader += (lane - leader) * (priority < lowest)
         lowest = min(lowest, priority)
     return leader

@@ -1,6 +1,6 @@
 """Scans several features at once, one in each lane of a vector, under squared error or two-class gini."""
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, NAN
 from libc.stdint cimport uint32_t, uint64_t
 
 from sapwood._core._criteria cimport separation
@@ -33,6 +33,7 @@ from sapwood._core._targets cimport Targets
 
 cdef enum:
     STRETCH = 48  # positions whose flags are read at once
+    AT_ONCE = 4   # values tried in one pass over a few rows
 
 
 cdef struct Bests:
@@ -99,7 +100,7 @@ cdef inline Reals read_flags(
     return load(flags)
 
 
-cdef inline Bests compare_pairs(const Targets* t, const double* block, bint missing_left) noexcept nogil:
+cdef inline Bests compare_pairs(const Targets* t, double* block, bint missing_left) noexcept nogil:
     """Each lane's best cut and the greatest value on its left, from a block of a few rows' values.
 
     Each row's value is tried as that greatest value, and its left side is found by comparing it
@@ -107,25 +108,35 @@ cdef inline Bests compare_pairs(const Targets* t, const double* block, bint miss
     """
     cdef const double* units = <const double*>t.units
     cdef Reals node_weight = splat(t.weight), node_sum = splat(t.outputs[0].sum)
-    cdef Reals missing_weight = splat(0), missing_sum = splat(0), left_weight, left_sum, x, score
+    cdef Reals missing_weight = splat(0), missing_sum = splat(0), x, score
+    cdef Reals tried[AT_ONCE]
+    cdef Reals weights[AT_ONCE]
+    cdef Reals sums[AT_ONCE]
     cdef Bests best = Bests(splat(-INFINITY), splat(0))
-    cdef Py_ssize_t i, j, n = t.n_rows
+    cdef Py_ssize_t first, i, j, n = t.n_rows
     cdef Mask goes_left, is_better
+    for i in range(AT_ONCE - 1):
+        store(block + (n + i) * LANES, splat(NAN))
     for j in range(n if missing_left else 0):
         goes_left = is_nan(load(block + j * LANES))
         missing_weight = add_if(goes_left, missing_weight, splat(units[2 * j]))
         missing_sum = add_if(goes_left, missing_sum, splat(units[2 * j + 1]))
-    for i in range(n):
-        x, left_weight, left_sum = load(block + i * LANES), missing_weight, missing_sum
+    for first from 0 <= first < n by AT_ONCE:
+        for i in range(AT_ONCE):
+            tried[i], weights[i], sums[i] = load(block + (first + i) * LANES), missing_weight, missing_sum
         for j in range(n):
-            goes_left = is_at_most(load(block + j * LANES), x)
-            left_weight = add_if(goes_left, left_weight, splat(units[2 * j]))
-            left_sum = add_if(goes_left, left_sum, splat(units[2 * j + 1]))
-        # With a side empty the score is 0 / 0, which is never better.
-        score = choose(is_nan(x), x, separation(left_weight, left_sum, node_weight, node_sum))
-        is_better = either(
-            is_greater(score, best.scores),
-            both(is_equal(score, best.scores), is_greater(best.places, x)),
-        )
-        best = Bests(larger(score, best.scores), choose(is_better, x, best.places))
+            x = load(block + j * LANES)
+            for i in range(AT_ONCE):
+                goes_left = is_at_most(x, tried[i])
+                weights[i] = add_if(goes_left, weights[i], splat(units[2 * j]))
+                sums[i] = add_if(goes_left, sums[i], splat(units[2 * j + 1]))
+        for i in range(AT_ONCE):
+            # With a side empty the score is 0 / 0, which is never better.
+            x, score = tried[i], separation(weights[i], sums[i], node_weight, node_sum)
+            score = choose(is_nan(x), x, score)
+            is_better = either(
+                is_greater(score, best.scores),
+                both(is_equal(score, best.scores), is_greater(best.places, x)),
+            )
+            best = Bests(larger(score, best.scores), choose(is_better, x, best.places))
     return best

@@ -3,9 +3,11 @@
 
 cdef class Arena:
     cdef void** blocks  # each block begins with a link to the one before
+    cdef size_t stagger
     cdef void* take(self, size_t count, size_t size) except NULL
     cdef void* take_zeroed(self, size_t count, size_t size) except NULL
-    cdef void* _adopt(self, void* block) except NULL
+    cdef size_t _padded(self, size_t size) noexcept
+    cdef void* _adopt(self, void* block, size_t size) except NULL
 
 
 # Memory that can grow. Its owner frees `data`.
@@ -23,9 +25,4 @@ cdef inline int reserve(Buffer* buffer, size_t size) except -1 nogil:
 
 
 cdef void* address_of(array) except? NULL
-
-
-cdef class Slabs:
-    cdef object slab
-    cdef size_t used, size, handed_out
-    cdef object copy(self, const Buffer* buffer, size_t count, dtype)
+cdef object copy_to_array(const Buffer* buffer, size_t count, dtype)

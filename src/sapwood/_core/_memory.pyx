@@ -7,10 +7,11 @@ from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memcpy
 
 cdef enum:
-    LINK_BYTES = 16
-    SLAB_BYTES = 16 << 20
+    LINE_BYTES = 64
+    PAGE_BYTES = 4096
+    LARGE_BYTES = 16 * PAGE_BYTES
 
-cdef object empty = np.empty, frombuffer = np.frombuffer
+cdef object empty = np.empty
 
 
 cdef class Arena:
@@ -23,16 +24,23 @@ cdef class Arena:
             free(block)
 
     cdef void* take(self, size_t count, size_t size) except NULL:
-        return self._adopt(malloc(count * size + LINK_BYTES))
+        return self._adopt(malloc(self._padded(count * size)), count * size)
 
     cdef void* take_zeroed(self, size_t count, size_t size) except NULL:
-        return self._adopt(calloc(count * size + LINK_BYTES, 1))
+        return self._adopt(calloc(self._padded(count * size), 1), count * size)
 
-    cdef void* _adopt(self, void* block) except NULL:
+    cdef size_t _padded(self, size_t size) noexcept:
+        return size + 2 * LINE_BYTES + PAGE_BYTES * (size > LARGE_BYTES)
+
+    cdef void* _adopt(self, void* block, size_t size) except NULL:
         if block == NULL:
             raise MemoryError("There is not enough memory to work on this table.")
         (<void**>block)[0], self.blocks = self.blocks, <void**>block
-        return <char*>block + LINK_BYTES
+        cdef size_t offset = LINE_BYTES + -<size_t>block % LINE_BYTES
+        if size > LARGE_BYTES:  # large blocks would all start alike in a page, and so collide
+            self.stagger = (self.stagger + 7 * LINE_BYTES) % PAGE_BYTES
+            offset += self.stagger
+        return <char*>block + offset
 
 
 cdef int enlarge(Buffer* buffer, size_t size) except -1 nogil:
@@ -52,26 +60,13 @@ cdef void* address_of(array) except? NULL:
     return address
 
 
-cdef class Slabs:
-    """Copies buffers into NumPy arrays. Once there have been many, they share large allocations.
-
-    NumPy asks for huge pages for those, which spares a forest most of its page faults.
-    """
-
-    cdef object copy(self, const Buffer* buffer, size_t count, dtype):
-        cdef size_t size = count * <size_t>dtype.itemsize
-        self.handed_out += size
-        if self.handed_out < SLAB_BYTES // 8 or not 0 < size < SLAB_BYTES // 8:
-            array = empty(count, dtype)
-        else:
-            if self.used + size > self.size:
-                self.slab, self.used, self.size = empty(SLAB_BYTES, np.uint8), 0, SLAB_BYTES
-            array = frombuffer(self.slab, dtype, count, self.used)
-            self.used += (size + 63) // 64 * 64
-        cdef void* destination = address_of(array)
-        if size > 1 << 16:
-            with nogil:
-                memcpy(destination, buffer.data, size)
-        elif size:
+cdef object copy_to_array(const Buffer* buffer, size_t count, dtype):
+    array = empty(count, dtype)
+    cdef size_t size = count * <size_t>dtype.itemsize
+    cdef void* destination = address_of(array)
+    if size > LARGE_BYTES:
+        with nogil:
             memcpy(destination, buffer.data, size)
-        return array
+    elif size:
+        memcpy(destination, buffer.data, size)
+    return array

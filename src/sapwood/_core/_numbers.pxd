@@ -2,7 +2,7 @@
 
 from libc.stdint cimport uint32_t
 
-from sapwood._core._math cimport LN2, bit_length, exponent_above, log2, power_of_two, rounder
+from sapwood._core._math cimport LN2, exponent_above, log2, power_of_two, rounder
 from sapwood._core._medians cimport measure_medians
 from sapwood._core._simd cimport (
     LANES,
@@ -54,7 +54,7 @@ cdef struct ExactSum:
 
 
 cdef inline ExactSum start_sum(const Targets* t) noexcept nogil:
-    cdef int term_exponent = bit_length(<Py_ssize_t>t.weight) - 51
+    cdef int term_exponent = exponent_above(t.weight) - 51
     # A whole weight times a value must land on the grid of terms, for a weight to act as copies.
     cdef int finest = term_exponent if t.counted else -51
     cdef int value_exponent = max(finest, -TARGET_BITS)
@@ -96,7 +96,7 @@ cdef inline bint measure_numbers(Targets* t) noexcept nogil:
         for k in range(1, t.n_outputs):
             t.values[k] = unit[1 + k].real
         return True
-    t.stretch = 2 * (t.n_rows + LANES)
+    t.stretch = 2 * LANES * (t.n_rows // LANES + 1)
     for k in range(t.n_outputs):
         measure_output(t, k)
         scale = max(scale, t.outputs[k].scale)

@@ -138,7 +138,7 @@ cdef inline void compare_values(
     split.notes = SAW_MISSING * (any_missing != 0)
     if not any_missing:
         split.missing = GOES_RIGHT
-    fix_threshold(split, greatest(lows) + 0.0, least(highs) if any_greater else NAN, p.draws_thresholds)
+    fix_threshold(split, greatest(lows) + 0.0, least(highs) + 0.0 if any_greater else NAN, p.draws_thresholds)
 
 
 cdef inline void look_up_levels(

@@ -22,6 +22,12 @@ __declspec(dllimport) int __stdcall IsProcessorFeaturePresent(unsigned long feat
 #define HAS_AVX512 0
 #endif
 
+#ifdef __GNUC__
+#define prefetch(address) __builtin_prefetch(address)
+#else
+#define prefetch(address) ((void)0)
+#endif
+
 /* Doubling an entry drops its top bit. */
 #define UNIT(lane) (units + (uint32_t)(2 * lists[lane][at]))
 #define FIELD(lane) (*(const double *)(row + offsets[lane]))
@@ -50,6 +56,7 @@ typedef __m512i Words;
 #define choose(mask, yes, no) _mm512_mask_blend_pd(mask, no, yes)
 #define total(a) _mm512_reduce_add_pd(a)
 #define greatest(a) _mm512_reduce_max_pd(a)
+#define least(a) _mm512_reduce_min_pd(a)
 #define load_words(from) _mm512_loadu_si512(from)
 #define store_words(to, a) _mm512_storeu_si512(to, a)
 #define top_bits(a) ((unsigned)_mm512_cmplt_epi32_mask(a, _mm512_setzero_si512()))
@@ -156,6 +163,7 @@ typedef __m256i Words;
     }
 FOLD_REALS(total, _mm256_add_pd)
 FOLD_REALS(greatest, _mm256_max_pd)
+FOLD_REALS(least, _mm256_min_pd)
 FOLD_WORDS(least_word, _mm256_min_epi32)
 FOLD_WORDS(greatest_word, _mm256_max_epi32)
 
@@ -229,6 +237,7 @@ static const uint32_t word_bits[WORDS] = {1, 2, 4, 8};
 #define has_bit(sets, bit) vtstq_u64(vreinterpretq_u64_f64(sets), vdupq_n_u64(1ull << (bit)))
 #define total(a) vaddvq_f64(a)
 #define greatest(a) vmaxvq_f64(a)
+#define least(a) vminvq_f64(a)
 #define splat_word(x) vdupq_n_u32(x)
 #define load_words(from) vld1q_u32(from)
 #define store_words(to, a) vst1q_u32(to, a)
@@ -319,6 +328,7 @@ typedef uint32_t Words;
 #define add_if(mask, a, b) ((a) + (mask) * (b))
 #define total(a) (a)
 #define greatest(a) (a)
+#define least(a) (a)
 #define splat_word(x) ((uint32_t)(x))
 #define load_words(from) (*(from))
 #define store_words(to, a) (*(to) = (a))

@@ -23,6 +23,7 @@ cdef extern from "_simd.h" nogil:
         pass
 
     void prepare_primitives()  # call once, before any other
+    void prefetch(const void* address)
 
     Reals splat(double x)
     Reals load(const double* source)
@@ -36,6 +37,7 @@ cdef extern from "_simd.h" nogil:
     Reals smaller(Reals a, Reals b)
     double total(Reals a)  # in any order, so only for exact sums
     double greatest(Reals a)
+    double least(Reals a)
 
     Mask is_greater(Reals a, Reals b)
     Mask is_at_most(Reals a, Reals b)
@@ -90,10 +92,6 @@ cdef extern from "_simd.h" nogil:
 cdef enum:
     ALL_WORDS = (1 << WORDS) - 1
     PADDING = 64  # primitives may touch this many items past the end of an array
-
-
-cdef inline double least(Reals a) noexcept nogil:
-    return 0.0 - greatest(subtract(splat(0), a))
 
 
 cdef inline Py_ssize_t lowest_bit(unsigned bits) noexcept nogil:

@@ -26,7 +26,7 @@ from sapwood._core._partition cimport Partition, divide_rows, find_sides, number
 from sapwood._core._presort cimport Column, Columns
 from sapwood._core._random cimport FEATURE_DRAW, below, draw
 from sapwood._core._runs cimport NodeRows
-from sapwood._core._simd cimport LANES, PADDING, TOP_BIT, Reals, prepare_primitives
+from sapwood._core._simd cimport LANES, PADDING, TOP_BIT, Reals, prefetch, prepare_primitives
 from sapwood._core._targets cimport (
     ABSOLUTE_ERROR,
     ENTROPY,
@@ -72,7 +72,7 @@ cdef class ExactSplitter(Splitter):
     cdef object check
     cdef Contest c
     cdef Partition partition
-    cdef Py_ssize_t n_features, max_features, pair_rows, work
+    cdef Py_ssize_t n_features, max_features, pair_rows, row_bytes, work
     cdef uint32_t* features      # in order between nodes
     cdef uint32_t* swapped_with  # to undo the draws
     cdef Candidate* candidates   # for gain ratio, or NULL
@@ -95,6 +95,7 @@ cdef class ExactSplitter(Splitter):
         c.random, c.min_rows = rules.splitter == "random", min(rules.min_samples_leaf, INT32_MAX)
         c.list_rows, c.ranks.cells_per_row = routes.list_rows if columns.has_order else INT32_MAX, routes.cells_per_row
         self.pair_rows = routes.pair_rows if c.min_rows == 1 else 0
+        self.row_bytes = columns.row_stride if columns.row_stride >= 8 * self.n_features else 0
         c.cells, c.row_stride = columns.cells, columns.row_stride
         self.partition.row_stride, self.partition.draws_thresholds = c.row_stride, c.random
         c.targets.kind = IMPURITIES[rules.criterion]
@@ -239,6 +240,8 @@ cdef class ExactSplitter(Splitter):
         self.begin(bud)
         if self.lists_are_due:
             self.divide_lists()
+        if self.pair_rows < self.c.node.count <= 3 * self.pair_rows and 0 < self.row_bytes <= 256:
+            self.prefetch_rows()
         if self.candidates != NULL:
             self.choose_by_gain_ratio()
         elif self.max_features < self.n_features:
@@ -249,6 +252,16 @@ cdef class ExactSplitter(Splitter):
             return False
         conclude(&self.c)
         return True
+
+    cdef inline void prefetch_rows(self) noexcept nogil:
+        """The nodes below this one will read its rows of X, which nothing has touched for long."""
+        cdef const char* row
+        cdef Py_ssize_t i, offset
+        for i in range(self.c.node.count):
+            row = self.c.cells + self.c.node.rows[i] * self.c.row_stride
+            for offset from 0 <= offset < self.row_bytes by 64:
+                prefetch(row + offset)
+            prefetch(row + self.row_bytes - 1)
 
     cdef inline void begin(self, Bud* bud) noexcept nogil:
         begin(&self.c, bud)

@@ -10,11 +10,11 @@ from typing import NamedTuple
 class Routes(NamedTuple):
     lists: bool
     list_rows: int = 0  # a node with fewer rows leaves the lists
-    pair_rows: int = 12  # a node with no more rows compares them in pairs, if its criterion can
+    pair_rows: int = 16  # a node with no more rows compares them in pairs, if its criterion can
     cells_per_row: float = 1.0  # the rank route tallies if it takes no more cells, and else sorts
 
 
 def choose_routes(n_features: int, max_features: int, splitter: str) -> Routes:
     if splitter != "best" or n_features > 2 * max_features:
         return Routes(lists=False)
-    return Routes(lists=True, list_rows=13)
+    return Routes(lists=True, list_rows=17)
