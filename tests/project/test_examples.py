@@ -10,6 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+OUTPUT = re.compile(r"^```\n\n```text\n(.*?)^```", re.MULTILINE | re.DOTALL)  # right after a block
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
@@ -37,10 +38,12 @@ def script_of(page):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if script_of(page).strip()], ids=lambda page: page.name
 )
-def test_the_examples_of_a_page_run_in_order(page, tmp_path):
+def test_the_examples_of_a_page_print_what_it_shows(page, tmp_path):
     script = tmp_path / f"{page.stem}_examples.py"
     script.write_text(script_of(page), encoding="utf-8")
-    run_python(script, folder=tmp_path)
+    printed = run_python(script, folder=tmp_path)
+    for output in OUTPUT.findall(page.read_text(encoding="utf-8")):
+        assert output in printed
 
 
 def test_the_walk_through_shows_a_forest_beating_a_tree(tmp_path):
