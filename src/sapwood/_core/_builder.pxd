@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t
 
-from sapwood._core._node cimport Kind, Missing, Share
+from sapwood._core._node cimport Kind, Missing, Share, Stats
 
 
 cdef struct Split:
@@ -34,23 +34,16 @@ cdef struct Bud:
     int32_t depth
 
 
-# The pointers hold until the next node is measured.
-cdef struct Measures:
-    double weight
-    double impurity
-    bint is_pure
-    const double* values
-    const Share* shares
-    Py_ssize_t n_shares
-
-
 cdef class Splitter:
     cdef Py_ssize_t n_values  # predictions a node; 0 in classification
     cdef const signed char* monotonic  # by feature, or NULL
+    cdef const double* values  # of the node last measured, like the next two
+    cdef const Share* shares
+    cdef Py_ssize_t n_shares
     cdef const int32_t* subset  # of the split last found: a count, then the codes
 
     cdef Py_ssize_t start_tree(self, const double* weights, const int32_t* counts) except -1 nogil
-    cdef void measure(self, const Bud* bud, Measures* measures) noexcept nogil
+    cdef bint measure(self, const Bud* bud, Stats* stats) noexcept nogil
     cdef int search(self, Bud* bud) except -1 nogil
     cdef const int32_t* divide_rows(
         self, Bud* bud, const int32_t* subset

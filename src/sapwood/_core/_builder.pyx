@@ -44,8 +44,8 @@ cdef class Splitter:
     cdef Py_ssize_t start_tree(self, const double* weights, const int32_t* counts) except -1 nogil:
         """Weigh the rows, and return how many take part. Either array may be NULL."""
 
-    cdef void measure(self, const Bud* bud, Measures* measures) noexcept nogil:
-        """Describe a node that has rows."""
+    cdef bint measure(self, const Bud* bud, Stats* stats) noexcept nogil:
+        """Set the weight and impurity of a node that has rows, and return whether it is pure."""
 
     cdef int search(self, Bud* bud) except -1 nogil:
         """Set the best split of the impure node last measured, and return whether it has one."""
@@ -196,56 +196,57 @@ cdef class Builder:
 
     cdef inline int add_node(self, Bud* bud) except -1 nogil:
         """Append a leaf. It stays a bud if the limits allow a split, and one gains enough."""
-        cdef Measures measures
-        cdef int32_t n_rows = bud.end - bud.start
-        cdef size_t size
-        self.splitter.measure(bud, &measures)
-        cdef int32_t node = self.append(&measures, n_rows)
-        bud.node = NO_NODE
-        if measures.is_pure or n_rows < self.min_rows or bud.depth >= self.max_depth:
+        cdef int32_t n_rows = bud.end - bud.start, node = self.append_leaf(bud, n_rows)
+        cdef bint is_pure = self.splitter.measure(bud, self.stats_of(node))
+        cdef double* values = <double*>self.values.data + node * self.n_values
+        cdef Py_ssize_t i
+        if self.n_values:
+            values[0] = self.splitter.values[0]
+            for i in range(1, self.n_values):
+                values[i] = self.splitter.values[i]
+        else:
+            self.append_shares(node, self.splitter.shares, self.splitter.n_shares)
+        if is_pure or n_rows < self.min_rows or bud.depth >= self.max_depth:
             return 0
-        if not self.splitter.search(bud) or not gains_enough(bud.split.gain, self.min_gain):
+        if not self.splitter.search(bud):
+            return 0
+        if self.min_gain and not gains_enough(bud.split.gain, self.min_gain):
             return 0
         bud.node = node
-        if is_subset(bud.split.kind):
-            bud.split.threshold = self.n_subset_words
-            size = (1 + self.splitter.subset[0]) * sizeof(int32_t)
-            reserve(&self.subsets, self.n_subset_words * sizeof(int32_t) + size)
-            memcpy(<int32_t*>self.subsets.data + self.n_subset_words, self.splitter.subset, size)
-            self.n_subset_words += 1 + self.splitter.subset[0]
-        return 0
+        return self.append_subset(&bud.split) if is_subset(bud.split.kind) else 0
 
     cdef int add_empty_node(self, Bud* bud, int32_t parent) except -1 nogil:
         """Append a leaf that predicts as its parent does. Only classifiers have them."""
         cdef const uint32_t* start = <uint32_t*>self.share_start.data + parent
-        cdef Py_ssize_t n_shares = start[1] - start[0]
-        reserve(&self.shares, (self.n_shares + n_shares) * sizeof(Share))  # so the source stays put
-        cdef Measures measures = Measures(0, 0, True, NULL, <Share*>self.shares.data + start[0], n_shares)
-        bud.node = NO_NODE
-        return self.append(&measures, 0)
+        cdef Py_ssize_t count = start[1] - start[0]
+        reserve(&self.shares, (self.n_shares + count) * sizeof(Share))  # so that the source stays put
+        return self.append_shares(self.append_leaf(bud, 0), <Share*>self.shares.data + start[0], count)
 
-    cdef inline int32_t append(self, const Measures* measures, int32_t n_rows) except -1 nogil:
-        cdef Py_ssize_t i, node = self.n_nodes
-        cdef double* values = <double*>self.values.data + node * self.n_values
-        cdef Share* shares
-        self.n_nodes += 1
+    cdef inline int32_t append_leaf(self, Bud* bud, int32_t n_rows) noexcept nogil:
+        cdef int32_t node = self.n_nodes
+        self.n_nodes, bud.node = node + 1, NO_NODE
         (<Node*>self.nodes.data)[node] = leaf_at(node)
-        self.stats_of(node)[0] = Stats(measures.weight, measures.impurity, 0, n_rows, 0, 0)
-        if self.n_values:
-            values[0] = measures.values[0]
-            for i in range(1, self.n_values):
-                values[i] = measures.values[i]
-            return node
-        if self.n_shares + measures.n_shares > UINT32_MAX:
-            raise ValueError("A tree is limited to 2**32 class shares. Limit its depth or leaves.")
-        reserve(&self.shares, (self.n_shares + measures.n_shares) * sizeof(Share))
-        shares = <Share*>self.shares.data + self.n_shares
-        for i in range(measures.n_shares):
-            shares[i].share, shares[i].label = measures.shares[i].share, measures.shares[i].label
-        (<uint32_t*>self.share_start.data)[node] = self.n_shares
-        self.n_shares += measures.n_shares
-        (<uint32_t*>self.share_start.data)[node + 1] = self.n_shares
+        self.stats_of(node)[0] = Stats(0, 0, 0, n_rows, 0, 0)
         return node
+
+    cdef inline int append_shares(self, int32_t node, const Share* source, Py_ssize_t count) except -1 nogil:
+        cdef Py_ssize_t i, start = self.n_shares
+        cdef uint32_t* starts = <uint32_t*>self.share_start.data + node
+        if start + count > UINT32_MAX:
+            raise ValueError("A tree is limited to 2**32 class shares. Limit its depth or leaves.")
+        reserve(&self.shares, (start + count) * sizeof(Share))
+        cdef Share* shares = <Share*>self.shares.data + start
+        for i in range(count):
+            shares[i].share, shares[i].label = source[i].share, source[i].label
+        starts[0], starts[1], self.n_shares = start, start + count, start + count
+        return 0
+
+    cdef int append_subset(self, Split* split) except -1 nogil:
+        cdef Py_ssize_t start = self.n_subset_words, count = 1 + self.splitter.subset[0]
+        reserve(&self.subsets, (start + count) * sizeof(int32_t))
+        memcpy(<int32_t*>self.subsets.data + start, self.splitter.subset, count * sizeof(int32_t))
+        split.threshold, self.n_subset_words = start, start + count
+        return 0
 
     cdef inline Stats* stats_of(self, Py_ssize_t node) noexcept nogil:
         return <Stats*>self.stats.data + node

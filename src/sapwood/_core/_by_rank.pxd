@@ -17,13 +17,13 @@ from sapwood._core._contest cimport (
     takes_lead,
     ties_own_lead,
 )
-from sapwood._core._lanes cimport Bests, scan_lists
+from sapwood._core._lanes cimport AllLanes, Bests, HalfLanes, ManyOutputs, scan_lists
 from sapwood._core._node cimport GOES_LEFT, GOES_RIGHT, MULTIWAY, OWN_BRANCH, SAW_MISSING, STOPS
 from sapwood._core._random cimport RANDOM_SPLIT, below, draw
 from sapwood._core._ranks cimport collect, order_ranks
 from sapwood._core._runs cimport Run, count_missing, limit_cuts, put_missing_first, rank_at
 from sapwood._core._scan cimport Cut, best_cut, score_cut
-from sapwood._core._simd cimport LANES, is_equal, lowest_bit, mask_bits, splat, store
+from sapwood._core._simd cimport LANES, is_equal, lowest_bit, mask_bits, prefetch, splat, store
 from sapwood._core._subsets cimport (
     Levels,
     describe_subset,
@@ -91,11 +91,11 @@ cdef inline void try_waiting(Contest* c) noexcept nogil:
         run = &c.waiting[lane * (lane < n_lanes)]
         lists[lane], features[lane] = run.entries, run.feature
     if c.targets.n_outputs > 1:
-        bests = scan_lists(&c.targets, lists, LANES, c.targets.n_outputs, c.min_rows)
-    elif n_lanes > LANES // 2:  # with constants, each call compiles to its own loop
-        bests = scan_lists(&c.targets, lists, LANES, 1, c.min_rows)
+        bests = scan_lists(<ManyOutputs*>NULL, &c.targets, lists, c.min_rows)
+    elif n_lanes > LANES // 2:
+        bests = scan_lists(<AllLanes*>NULL, &c.targets, lists, c.min_rows)
     else:
-        bests = scan_lists(&c.targets, lists, LANES // 2, 1, c.min_rows)
+        bests = scan_lists(<HalfLanes*>NULL, &c.targets, lists, c.min_rows)
     store(scores, bests.scores)
     store(positions, bests.places)
 
@@ -122,6 +122,8 @@ cdef inline void offer_threshold(Contest* c, const Run* run, Cut cut) noexcept n
     ):
         split.low_rank = rank_at(run, &c.node, cut.position - 1)
         split.high_rank = rank_at(run, &c.node, cut.position)
+        prefetch(run.column.values + split.low_rank)
+        prefetch(run.column.values + split.high_rank)
         split.missing = GOES_LEFT if run.missing_first else GOES_RIGHT
         split.notes, split.middle = SAW_MISSING * (run.n_missing > 0), cut.middle
 

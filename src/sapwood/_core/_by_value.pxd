@@ -26,16 +26,16 @@ from sapwood._core._simd cimport LANES, TOP_BIT, Reals, either, is_nan, load_fie
 from sapwood._core._targets cimport GINI_COUNTS, SQUARES, Targets, Word
 
 
-cdef inline void try_unread(Contest* c) noexcept nogil:
+cdef inline void try_values(Contest* c, Py_ssize_t n_lanes) noexcept nogil:
     cdef const char* cells = c.cells
     cdef const uint32_t* rows = c.node.rows
     cdef double* block = c.block
-    cdef Py_ssize_t i, n_lanes = c.n_unread, stride = c.row_stride
+    cdef Py_ssize_t i, stride = c.row_stride
     cdef Mask missing = is_nan(splat(0))
     cdef Reals x
     make_units(&c.targets)
     if c.node.count == 2 and not c.random:
-        try_two_rows(c)
+        try_two_rows(c, n_lanes)
         return
     for i in range(c.node.count):
         x = load_fields(cells + rows[i] * stride, c.offsets, n_lanes)
@@ -44,13 +44,12 @@ cdef inline void try_unread(Contest* c) noexcept nogil:
     if c.random:
         try_draws(c, c.unread, n_lanes, c.node.count, c.ranks.identity, 0)
     else:
-        offer_value(c, compare_pairs(&c.targets, block, False), GOES_RIGHT)
+        offer_value(c, compare_pairs(&c.targets, block, False), n_lanes, GOES_RIGHT)
         if mask_bits(missing):
-            offer_value(c, compare_pairs(&c.targets, block, True), GOES_LEFT)
-    c.n_unread = 0
+            offer_value(c, compare_pairs(&c.targets, block, True), n_lanes, GOES_LEFT)
 
 
-cdef inline void try_two_rows(Contest* c) noexcept nogil:
+cdef inline void try_two_rows(Contest* c, Py_ssize_t n_lanes) noexcept nogil:
     """A third of a full tree's splits. All features that tell the rows apart score the same."""
     cdef const char* first = c.cells + c.node.rows[0] * c.row_stride
     cdef const char* second = c.cells + c.node.rows[1] * c.row_stride
@@ -58,12 +57,11 @@ cdef inline void try_two_rows(Contest* c) noexcept nogil:
     cdef uint64_t priority, lowest = UINT64_MAX
     cdef Py_ssize_t lane, leader = 0
     cdef double a, b, score
-    for lane in range(c.n_unread):
+    for lane in range(n_lanes):
         a, b = (<const double*>(first + c.offsets[lane]))[0], (<const double*>(second + c.offsets[lane]))[0]
         priority = priority_of(c, c.unread[lane]) | -<uint64_t>((a == b) | (a != a) & (b != b))
         leader += (lane - leader) * (priority < lowest)
         lowest = min(lowest, priority)
-    c.n_unread = 0
     score = separation(t.units[0].real, t.units[1].real, t.weight, t.outputs[0].sum)
     if lowest < UINT64_MAX and takes_lead(c, c.unread[leader], score, score):
         a, b = (<const double*>(first + c.offsets[leader]))[0], (<const double*>(second + c.offsets[leader]))[0]
@@ -71,10 +69,10 @@ cdef inline void try_two_rows(Contest* c) noexcept nogil:
         c.split.low_rank, c.split.missing = NO_RANK, GOES_RIGHT
 
 
-cdef inline void offer_value(Contest* c, Bests bests, Missing missing) noexcept nogil:
+cdef inline void offer_value(Contest* c, Bests bests, Py_ssize_t n_lanes, Missing missing) noexcept nogil:
     cdef double scores[LANES]
     cdef double values[LANES]
-    cdef Py_ssize_t lane = leading_lane(c, bests.scores, c.unread, c.n_unread)
+    cdef Py_ssize_t lane = leading_lane(c, bests.scores, c.unread, n_lanes)
     store(scores, bests.scores)
     store(values, bests.places)
     if takes_lead(c, c.unread[lane], scores[lane], scores[lane]) or (

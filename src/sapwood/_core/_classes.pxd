@@ -7,7 +7,6 @@ square, or x log2 x. Terms are whole numbers, so their sum can be updated a row 
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from sapwood._core._math cimport bit_length, log2, power_of_two
-from sapwood._core._node cimport Share
 from sapwood._core._simd cimport splat, store
 from sapwood._core._targets cimport (
     CLASSES,
@@ -50,14 +49,7 @@ cdef inline bint measure_classes(Targets* t) noexcept nogil:
     """Set the node's weight, shares and impurity, and return whether it is pure."""
     cdef Py_ssize_t c
     cdef double share
-    cdef const Word* unit
     t.impurity, t.impurity_unit = 0, 1
-    if t.n_rows == 1:
-        unit = t.row_units + t.rows[0] * (1 + t.n_outputs)
-        t.weight, t.weight_unit, t.n_classes = unit[0].real, 1, t.n_outputs
-        for c in range(t.n_outputs):
-            t.shares[c] = Share(1, unit[1 + c].whole)
-        return True
     count_classes(t)
     if t.n_classes == t.n_outputs:
         return True

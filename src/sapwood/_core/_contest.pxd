@@ -75,12 +75,11 @@ cdef struct Contest:
     Py_ssize_t n_waiting
     uint32_t unread[LANES]
     ptrdiff_t offsets[LANES]
-    Py_ssize_t n_unread
 
 
 cdef inline void begin(Contest* c, Bud* bud) noexcept nogil:
     c.seed, c.split, c.chance.per_freedom, c.lead.merit = bud.seed, &bud.split, 0, -INFINITY
-    c.n_waiting = c.n_unread = 0
+    c.n_waiting = 0
     c.constraints.lower, c.constraints.upper = bud.allowed.lower, bud.allowed.upper
     if c.min_weight:
         c.constraints.min_weight = c.min_weight / c.targets.weight_unit
@@ -135,9 +134,12 @@ cdef inline bint is_free(const Contest* c, uint32_t feature) noexcept nogil:
     return c.min_weight == 0 and (c.monotonic == NULL or c.monotonic[feature] == 0)
 
 
+cdef inline bint covers(Span span, int32_t start, int32_t end) noexcept nogil:
+    return (span.start <= start) & (end <= span.end)
+
+
 cdef inline bint is_constant(const Contest* c, uint32_t feature) noexcept nogil:
-    cdef Span span = c.constant_in[feature]
-    return (span.start <= c.node.start) & (c.node.start + c.node.count <= span.end)
+    return covers(c.constant_in[feature], c.node.start, c.node.start + c.node.count)
 
 
 cdef inline void mark_constant(Contest* c, uint32_t feature) noexcept nogil:

@@ -36,16 +36,29 @@ cdef enum:
     AT_ONCE = 4   # values tried in one pass over a few rows
 
 
+# These only select a specialisation.
+cdef struct AllLanes:
+    char unused
+cdef struct HalfLanes:
+    char unused
+cdef struct ManyOutputs:
+    char unused
+
+ctypedef fused Width:
+    AllLanes
+    HalfLanes
+    ManyOutputs
+
+
 cdef struct Bests:
     Reals scores  # -INFINITY where a lane has no cut
     Reals places
 
 
 cdef inline Bests scan_lists(
+    Width* _width,
     const Targets* t,
     const uint32_t** lists,
-    Py_ssize_t n_lanes,
-    Py_ssize_t n_outputs,
     Py_ssize_t min_rows,
 ) noexcept nogil:
     """Each lane's best cut and its position, in runs of all the node's rows."""
@@ -55,6 +68,8 @@ cdef inline Bests scan_lists(
     cdef Reals position = splat(1)
     cdef Bests best = Bests(splat(-INFINITY), splat(0))
     cdef Py_ssize_t k, p, start, end = t.n_rows - min_rows + 1
+    cdef Py_ssize_t n_lanes = LANES // 2 if Width is HalfLanes else LANES
+    cdef Py_ssize_t n_outputs = t.n_outputs if Width is ManyOutputs else 1
     cdef uint64_t allowed
     cdef Mask is_better
     for k in range(1, n_outputs):

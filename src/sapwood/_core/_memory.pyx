@@ -6,6 +6,18 @@ from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memcpy
 
+cdef extern from * nogil:
+    """
+    #ifdef __linux__
+    #include <sys/mman.h>
+    #define map_pages(start, size) madvise((void *)((size_t)(start) & ~(size_t)4095), size, 23)
+    #else
+    #define map_pages(start, size) ((void)0)
+    #endif
+    """
+    # A hint (MADV_POPULATE_WRITE) that spares a fault for each page that is about to be written.
+    void map_pages(void* start, size_t size)
+
 cdef enum:
     LINE_BYTES = 64
     PAGE_BYTES = 4096
@@ -66,6 +78,7 @@ cdef object copy_to_array(const Buffer* buffer, size_t count, dtype):
     cdef void* destination = address_of(array)
     if size > LARGE_BYTES:
         with nogil:
+            map_pages(destination, size)
             memcpy(destination, buffer.data, size)
     elif size:
         memcpy(destination, buffer.data, size)

@@ -88,14 +88,7 @@ cdef inline bint measure_numbers(Targets* t) noexcept nogil:
     cdef Py_ssize_t k
     cdef double scale = 0
     cdef Output* output
-    cdef const Word* unit
     t.impurity = t.impurity_unit = 0
-    if t.n_rows == 1:
-        unit = t.row_units + t.rows[0] * (1 + t.n_outputs)
-        t.weight, t.weight_unit, t.values[0] = unit[0].real, 1, unit[1].real
-        for k in range(1, t.n_outputs):
-            t.values[k] = unit[1 + k].real
-        return True
     t.stretch = 2 * LANES * (t.n_rows // LANES + 1)
     for k in range(t.n_outputs):
         measure_output(t, k)

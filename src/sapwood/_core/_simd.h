@@ -72,7 +72,9 @@ typedef __m512i Words;
 #define and_words(a, b) _mm512_and_si512(a, b)
 #define pack(a, chosen) _mm512_maskz_compress_epi32((__mmask16)(chosen), a)
 
-PRIMITIVE Reals add_if(Mask mask, Reals a, Reals b) { return _mm512_mask_add_pd(a, mask, a, b); }
+PRIMITIVE Reals add_if(Mask mask, Reals a, Reals b) { /* the multipliers are the idler units */
+    return _mm512_mask3_fmadd_pd(b, _mm512_set1_pd(1), a, mask);
+}
 PRIMITIVE Mask has_bit(Reals bit_sets, unsigned bit) {
     return _mm512_test_epi64_mask(_mm512_castpd_si512(bit_sets), _mm512_set1_epi64(1ull << bit));
 }

@@ -7,23 +7,24 @@ functions in the .pxd files, so that they are compiled with it; docs/architectur
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, NAN
+from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from sapwood._core._builder cimport Bud, Measures, Range, Split, Splitter
+from sapwood._core._builder cimport Bud, Range, Split, Splitter
 from sapwood._core._by_rank cimport try_ranks, try_waiting
-from sapwood._core._by_value cimport try_sparse_draw, try_unread
+from sapwood._core._by_value cimport try_sparse_draw, try_values
 from sapwood._core._classes cimport entropy_term, measure_classes
-from sapwood._core._contest cimport Contest, Lead, Span, begin, conclude, is_constant, is_free
+from sapwood._core._contest cimport Contest, Lead, Span, begin, conclude, covers, is_constant
 from sapwood._core._extra cimport BANKS
 from sapwood._core._lists cimport divide_list, select_rows
 from sapwood._core._math cimport bit_length
 from sapwood._core._memory cimport Arena, Buffer, reserve
-from sapwood._core._node cimport LISTED_LEFT, THRESHOLD, Share, is_subset
+from sapwood._core._node cimport LISTED_LEFT, THRESHOLD, Share, Stats, is_subset
 from sapwood._core._numbers cimport measure_numbers
 from sapwood._core._partition cimport Partition, divide_rows, find_sides, number_moves
-from sapwood._core._presort cimport Column, Columns
+from sapwood._core._presort cimport Columns
 from sapwood._core._random cimport FEATURE_DRAW, below, draw
 from sapwood._core._runs cimport NodeRows
 from sapwood._core._simd cimport LANES, PADDING, TOP_BIT, Reals, prefetch, prepare_primitives
@@ -35,6 +36,7 @@ from sapwood._core._targets cimport (
     SQUARED_ERROR,
     SQUARES,
     Targets,
+    measure_row,
 )
 from sapwood._core._workspace cimport (
     equip_levels,
@@ -46,6 +48,7 @@ from sapwood._core._workspace cimport (
 
 cdef enum:
     MAX_COUNTED_WEIGHT = 1 << 26  # beyond it, whole weights would leave the targets too few bits
+    NO_OFFSET = 1  # no double of an aligned array lies there
     WORK_BETWEEN_CHECKS = 1 << 21
 
 cdef dict IMPURITIES = {
@@ -78,6 +81,8 @@ cdef class ExactSplitter(Splitter):
     cdef Candidate* candidates   # for gain ratio, or NULL
     cdef double min_weight_fraction
     cdef uint32_t* deferred
+    cdef uint32_t* ranked
+    cdef ptrdiff_t* offsets  # of the features that can be tried by value, within a row of X
     cdef bint depth_first, reads_values, lists_are_due
     cdef Buffer entropy_terms
     cdef int64_t n_entropy_terms
@@ -94,7 +99,7 @@ cdef class ExactSplitter(Splitter):
         c.columns, c.column_order = columns.columns, rules.column_order
         c.random, c.min_rows = rules.splitter == "random", min(rules.min_samples_leaf, INT32_MAX)
         c.list_rows, c.ranks.cells_per_row = routes.list_rows if columns.has_order else INT32_MAX, routes.cells_per_row
-        self.pair_rows = routes.pair_rows if c.min_rows == 1 else 0
+        self.pair_rows = routes.pair_rows if c.min_rows == 1 and not self.min_weight_fraction else 0
         self.row_bytes = columns.row_stride if columns.row_stride >= 8 * self.n_features else 0
         c.cells, c.row_stride = columns.cells, columns.row_stride
         self.partition.row_stride, self.partition.draws_thresholds = c.row_stride, c.random
@@ -110,6 +115,7 @@ cdef class ExactSplitter(Splitter):
         c.lists = <uint32_t**>self.arena.take(self.n_features, sizeof(uint32_t*))
         self.features = take_words(self.arena, self.n_features)
         self.deferred = take_words(self.arena, self.n_features)
+        self.ranked = take_words(self.arena, self.n_features)
         self.swapped_with = take_words(self.arena, self.n_features)
         for feature in range(self.n_features):
             self.features[feature], c.lists[feature] = feature, c.columns[feature].order
@@ -123,11 +129,16 @@ cdef class ExactSplitter(Splitter):
         equip_ranks(&c.ranks, self.arena, n_rows)
         equip_levels(&c.levels, self.arena, n_levels, n_labels)
         equip_partition(&self.partition, self.arena, n_rows, n_levels, columns.is_sparse)
-        self.subset = c.levels.subset
+        self.values, self.shares, self.subset = c.targets.values, c.targets.shares, c.levels.subset
         if rules.criterion == "gain_ratio":
             self.candidates = <Candidate*>self.arena.take(self.n_features, sizeof(Candidate))
         if rules.monotonic is not None:
             self.set_monotonic(rules.monotonic)
+        self.offsets = <ptrdiff_t*>self.arena.take(self.n_features, sizeof(ptrdiff_t))
+        for feature in range(self.n_features):
+            self.offsets[feature] = NO_OFFSET
+            if c.columns[feature].cells != NULL and (c.random or c.monotonic == NULL or not c.monotonic[feature]):
+                self.offsets[feature] = c.columns[feature].cells - c.cells
 
     def __dealloc__(self):
         free(self.entropy_terms.data)
@@ -209,32 +220,37 @@ cdef class ExactSplitter(Splitter):
             self.partition.rows + bud.start, bud.end - bud.start, bud.start, self.partition.places
         )
 
-    cdef void measure(self, const Bud* bud, Measures* measures) noexcept nogil:
+    cdef bint measure(self, const Bud* bud, Stats* stats) noexcept nogil:
         cdef Targets* t = &self.c.targets
-        self.enter(bud)
-        t.rows, t.n_rows = self.c.node.rows, self.c.node.count
-        measures.is_pure = measure_classes(t) if t.n_labels else measure_numbers(t)
-        measures.weight = t.weight * t.weight_unit
-        measures.impurity = max(t.impurity, 0.0) * t.impurity_unit
-        if t.n_outputs > 1:
-            measures.impurity /= t.n_outputs
-        measures.values, measures.shares, measures.n_shares = t.values, t.shares, t.n_classes
-        if bud.depth == 0:
-            self.c.root_weight = measures.weight
-            self.c.min_weight = self.min_weight_fraction * measures.weight
+        cdef bint is_pure = True
+        if bud.end - bud.start == 1:
+            stats.weight = measure_row(t, self.partition.rows[bud.start])
+        else:
+            self.enter(bud)
+            t.rows, t.n_rows = self.c.node.rows, self.c.node.count
+            is_pure = measure_classes(t) if t.n_labels else measure_numbers(t)
+            stats.weight, stats.impurity = t.weight * t.weight_unit, max(t.impurity, 0.0) * t.impurity_unit
+            if t.n_outputs > 1:
+                stats.impurity /= t.n_outputs
+            if bud.depth == 0:
+                self.c.root_weight = stats.weight
+                self.c.min_weight = self.min_weight_fraction * stats.weight
+        self.n_shares = t.n_classes
         if self.monotonic != NULL:
-            self.clip(bud, measures)
+            self.clip(bud.allowed)
+        return is_pure
 
-    cdef void clip(self, const Bud* bud, Measures* measures) noexcept nogil:
-        """Hold the node's value, or its share of the second class, within the bud's bounds."""
+    cdef void clip(self, Range allowed) noexcept nogil:
+        """Hold the node's value, or its share of the second class, within the range."""
         cdef Targets* t = &self.c.targets
         if not t.n_labels:
-            t.values[0] = min(max(t.values[0], bud.allowed.lower), bud.allowed.upper)
+            t.values[0] = min(max(t.values[0], allowed.lower), allowed.upper)
             return
         cdef Share last = t.shares[t.n_classes - 1]
-        cdef double share = last.share * last.label, held = min(max(share, bud.allowed.lower), bud.allowed.upper)
+        cdef double share = last.share * last.label
+        cdef double held = min(max(share, allowed.lower), allowed.upper)
         if held != share:
-            t.shares[0], t.shares[1], measures.n_shares = Share(1 - held, 0), Share(held, 1), 2
+            t.shares[0], t.shares[1], self.n_shares = Share(1 - held, 0), Share(held, 1), 2
 
     cdef int search(self, Bud* bud) except -1 nogil:
         self.begin(bud)
@@ -270,37 +286,50 @@ cdef class ExactSplitter(Splitter):
         )
 
     cdef int try_features(self, const uint32_t* features, Py_ssize_t count) except -1 nogil:
-        """Let these features compete. Those with levels come last, when most need no scan."""
         cdef Contest* c = &self.c
-        cdef const Column* column
-        cdef uint32_t feature
         cdef Py_ssize_t i, n_deferred = 0
+        if self.reads_values:
+            features, count = self.ranked, self.try_by_value(features, count)
         for i in range(count):
-            feature, column = features[i], &c.columns[features[i]]
-            if self.reads_values and column.cells != NULL and (c.random or is_free(c, feature)):
-                c.unread[c.n_unread], c.offsets[c.n_unread] = feature, column.cells - c.cells
-                c.n_unread += not is_constant(c, feature)
-                if c.n_unread == LANES:
-                    try_unread(c)
-                    self.spend(c.node.count)
-            elif is_constant(c, feature):
+            if is_constant(c, features[i]):
                 continue
-            elif column.has_levels:
-                self.deferred[n_deferred], n_deferred = feature, n_deferred + 1
+            if c.columns[features[i]].has_levels:  # these come last, when most need no scan
+                self.deferred[n_deferred], n_deferred = features[i], n_deferred + 1
+            elif c.random:
+                try_sparse_draw(c, features[i])
             else:
-                if c.random:
-                    try_sparse_draw(c, feature)
-                else:
-                    try_ranks(c, feature)
-                self.spend(c.node.count)
-        if c.n_unread:
-            try_unread(c)
+                try_ranks(c, features[i])
+            self.spend(c.node.count)
         if c.n_waiting:
             try_waiting(c)
         for i in range(n_deferred):
             try_ranks(c, self.deferred[i])
             self.spend(c.node.count)
-        return self.spend(c.node.count + count)
+        return self.spend(count)
+
+    cdef inline Py_ssize_t try_by_value(self, const uint32_t* features, Py_ssize_t count) except -1 nogil:
+        """Try those that can be, and return how many are left in `ranked`."""
+        cdef Contest* c = &self.c
+        cdef const ptrdiff_t* offsets = self.offsets
+        cdef const Span* spans = c.constant_in
+        cdef int32_t start = c.node.start, end = start + c.node.count
+        cdef Py_ssize_t i, n_lanes = 0, n_left = 0
+        cdef uint32_t feature
+        for i in range(count):
+            feature = features[i]
+            if offsets[feature] == NO_OFFSET:
+                self.ranked[n_left], n_left = feature, n_left + 1
+                continue
+            c.unread[n_lanes], c.offsets[n_lanes] = feature, offsets[feature]
+            n_lanes += not covers(spans[feature], start, end)
+            if n_lanes == LANES:
+                try_values(c, LANES)
+                self.spend(c.node.count)
+                n_lanes = 0
+        if n_lanes:
+            try_values(c, n_lanes)
+            self.spend(c.node.count)
+        return n_left
 
     cdef int try_drawn_features(self) except -1 nogil:
         """Try `max_features` features, and then more until one splits no worse than chance."""
@@ -356,14 +385,12 @@ cdef class ExactSplitter(Splitter):
         """Follow the last division of rows. It waits for a search, since leaves need no lists."""
         cdef Partition* p = &self.partition
         cdef Py_ssize_t feature, start = p.bounds[0], end = p.bounds[2], n_left = p.bounds[1] - start
-        cdef Span span
         self.lists_are_due = False
         number_moves(p, end - start)
         for feature in range(self.n_features):
             # Depth-first, a feature stays marked constant until the node's subtree is done.
-            span = self.c.constant_in[feature]
             if self.c.lists[feature] != NULL and not (
-                self.depth_first and span.start <= start and end <= span.end
+                self.depth_first and covers(self.c.constant_in[feature], start, end)
             ):
                 divide_list(self.c.lists[feature] + start, end - start, n_left, p.moves, p.spare)
                 self.spend((end - start) // 4)
@@ -382,15 +409,15 @@ cdef class ExactSplitter(Splitter):
     def root_splits(self, const double[::1] weights, seed):
         """(feature, threshold, codes on the left, gain, merit) of each feature that can split."""
         cdef Bud root
-        cdef Measures measures
+        cdef Stats stats
         cdef Split* split = &root.split
         cdef Py_ssize_t feature, i
         root.seed, root.start, root.depth, root.allowed = seed, 0, 0, Range(-INFINITY, INFINITY)
         root.end = self.start_tree(NULL if weights is None else <double*>&weights[0], NULL)
-        self.measure(&root, &measures)
+        is_pure = self.measure(&root, &stats)
         self.begin(&root)
         found = []
-        for feature in range(0 if measures.is_pure else self.n_features):
+        for feature in range(0 if is_pure else self.n_features):
             if not self.try_alone(feature):
                 continue
             conclude(&self.c)

@@ -101,7 +101,7 @@ cdef inline void find_class_axis(Levels* l, const Targets* t, const Run* run) no
                     l.next_axis[unit[k].whole] += unit[0].whole * pull
         farthest = 1
         for c in range(t.n_classes):
-            farthest = max(farthest, fabs(l.next_axis[c]))
+            farthest = max(farthest, fabs(<double>l.next_axis[c]))
         for c in range(t.n_classes):
             l.axis[c] = <int64_t>(l.next_axis[c] / farthest * AXIS_STEPS)
 

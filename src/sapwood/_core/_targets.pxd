@@ -118,6 +118,20 @@ cdef struct Targets:
     int32_t* class_of_label
 
 
+cdef inline double measure_row(Targets* t, size_t row) noexcept nogil:
+    """Set the values or shares of a node of one row, and return its weight."""
+    cdef const Word* unit = t.row_units + row * (1 + t.n_outputs)
+    cdef Py_ssize_t k = 0
+    while True:
+        if t.n_labels:
+            t.shares[k].share, t.shares[k].label, t.n_classes = 1, unit[1 + k].whole, k + 1
+        else:
+            t.values[k] = unit[1 + k].real
+        k += 1
+        if k == t.n_outputs:
+            return unit[0].real
+
+
 cdef inline Reals snap(Reals x, Reals grid) noexcept nogil:
     """Round to the grid that a `rounder` stands for."""
     return subtract(add(x, grid), grid)
