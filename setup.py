@@ -14,7 +14,9 @@ X86_64 = PLATFORM.endswith(("x86_64", "amd64"))
 STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 # A fused multiply-add rounds differently, and every build must grow the same trees.
-FLAGS = ["/O2", "/fp:precise"] if MSVC else ["-O3", "-g0", "-ffp-contract=off"]
+FLAGS = ["/O2", "/fp:precise"] if MSVC else ["-O3", "-ffp-contract=off"]
+# Debugging information would triple the size of a wheel, so only CFLAGS can ask for it.
+FLAGS += [] if MSVC or "-g" in os.environ.get("CFLAGS", "").split() else ["-g0"]
 
 # The splitter is compiled once more for each of these, and one build is chosen at import.
 X86_BUILDS = {

@@ -24,6 +24,16 @@ cdef inline double real_of(uint64_t word) noexcept nogil:
     return bits.real
 
 
+cdef inline uint64_t key_of(double x) noexcept nogil:
+    """An integer that sorts as x does, unless x is NaN. The two zeros are equal."""
+    cdef uint64_t bits = bits_of(x + 0.0)
+    return bits ^ (<uint64_t>(<int64_t>bits >> 63) | 1ULL << 63)
+
+
+cdef inline double value_of(uint64_t key) noexcept nogil:
+    return real_of(key ^ 1ULL << 63 if key >> 63 else ~key)
+
+
 cdef inline int exponent_above(double x) noexcept nogil:
     """The least e >= -1022 with x < 2**e, for x >= 0. For a whole number it is the bit length."""
     return <int>(bits_of(x) >> 52 & 0x7ff) - 1022

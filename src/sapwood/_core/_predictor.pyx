@@ -9,15 +9,16 @@ import numpy as np
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from sapwood._core._memory cimport Arena, address_of
 from sapwood._core._node cimport GOES_RIGHT, THRESHOLD, Node, Share, kind_of, missing_of
-from sapwood._core._step cimport AnySplits, Complete, Splits, Thresholds, TreeView, step
+from sapwood._core._step cimport AnySplits, Splits, Thresholds, TreeView, step
+from sapwood._core._tiles cimport TILE, WALKERS, Link, Tiles, lay_tiles, lay_tree, mark_sole_labels, sole_label, walk_tiles
+from sapwood._core._math cimport bit_length
 
 cdef enum:
     BLOCK_BYTES = 1 << 19
-    WALKERS = 256  # so many rows walk at a time, so that their rows stay in the nearest cache
     FEW_ROWS = 8
     STEPS_BETWEEN_RETIRING = 3
 
@@ -28,7 +29,6 @@ cdef struct Rows:
     Py_ssize_t count
     Py_ssize_t row_stride
     Py_ssize_t column_stride
-    bint is_complete  # known to be contiguous and without missing values
 
 cdef struct Walker:
     uint32_t node
@@ -43,6 +43,7 @@ cdef struct Visit:
     Py_ssize_t voter_stride
     double* sums        # of predictions; if NULL, `leaves` gets the nodes at which rows end
     Py_ssize_t* leaves
+    char touched        # keeps the compiler from dropping a `touch`
 
 # These only select a specialisation: what the walkers are.
 cdef struct ManyRows:
@@ -105,7 +106,7 @@ cdef class Predictor:
     cdef list arrays  # keeps alive what the views point to
     cdef TreeView* trees
     cdef Py_ssize_t* sizes
-    cdef Py_ssize_t n_trees, n_features, width, block_rows
+    cdef Py_ssize_t n_trees, n_features, width, block_rows, largest
     cdef bint classifies, only_thresholds
 
     def __init__(self, trees):
@@ -124,6 +125,7 @@ cdef class Predictor:
                 raise ValueError("The trees of a forest must share their features and classes.")
             self.arrays += tree.nodes, tree.subsets, tree.values, tree.shares, tree.share_start
             view, self.sizes[index] = &self.trees[index], len(tree.nodes)
+            self.largest = max(self.largest, self.sizes[index])
             view.nodes = <Node*>address_of(tree.nodes)
             view.subsets = <int32_t*>address_of(tree.subsets)
             view.values = <double*>address_of(tree.values)
@@ -131,7 +133,7 @@ cdef class Predictor:
             view.share_start = <uint32_t*>address_of(tree.share_start)
             self.only_thresholds &= has_only_thresholds(view.nodes, self.sizes[index])
         # Each block rereads every tree, and each tree rereads the block unless it stays cached.
-        block_bytes = max(BLOCK_BYTES, 4 * first.nodes.nbytes)
+        block_bytes = max(BLOCK_BYTES, 8 * first.nodes.nbytes)
         self.block_rows = max(block_bytes // (sizeof(double) * self.n_features), 2 * FEW_ROWS)
 
     def predict(self, X, voters=None):
@@ -182,31 +184,63 @@ cdef class Predictor:
         cdef Py_ssize_t block, start, end, n_rows = X.shape[0]
         cdef Py_ssize_t n_blocks = (n_rows + self.block_rows - 1) // self.block_rows
         cdef Rows rows
-        cdef double* copy = NULL
-        cdef Arena arena = Arena()
+        cdef Tiles tiles
+        cdef Arena arena = None
         if n_rows < FEW_ROWS:
             n_blocks = n_rows
-        elif self.only_thresholds and self.n_features <= 8 * self.n_trees:  # then a copy pays
-            copy = <double*>arena.take(min(n_rows, self.block_rows), self.n_features * sizeof(double))
+        elif self.tiles_pay(n_rows // n_blocks) and visit.voters == NULL:
+            arena, tiles.blind_steps = Arena(), bit_length(self.sizes[0])
+            tiles.keys = <uint64_t*>arena.take(min(n_rows, self.block_rows) + 3 * TILE, 16 * self.n_features)
+            tiles.thresholds = <uint64_t*>arena.take(self.largest, sizeof(uint64_t))
+            tiles.links = <Link*>arena.take(self.largest, sizeof(Link))
         for block in range(n_blocks):
             start, end = n_rows * block // n_blocks, n_rows * (block + 1) // n_blocks
-            rows = Rows(<const char*>&X[start, 0], end - start, X.strides[0], X.strides[1], False)
+            rows = Rows(<const char*>&X[start, 0], end - start, X.strides[0], X.strides[1])
             with nogil:
-                if copy != NULL:
-                    rows = copy_rows(rows, self.n_features, copy)
-                if rows.count == 1:
+                if arena is not None:
+                    self.visit_tiles(rows, start, &tiles, visit)
+                elif rows.count == 1:
                     self.visit_row(rows, start, visit)
                 else:
                     self.visit_block(rows, start, visit)
             PyErr_CheckSignals()
         return 0
 
+    cdef bint tiles_pay(self, Py_ssize_t n_rows) noexcept:
+        """Whether a block has enough steps to take to repay recasting its rows and the trees."""
+        return (
+            self.only_thresholds
+            and self.largest < 16 * n_rows
+            and self.n_features <= min(16 * self.n_trees, 1 << 16)
+        )
+
+    cdef void visit_tiles(self, Rows rows, Py_ssize_t start, Tiles* tiles, Visit* visit) noexcept nogil:
+        cdef uint32_t ends[WALKERS]
+        cdef Py_ssize_t tree, first, count, i, label
+        cdef bint counts_votes = self.classifies and visit.sums != NULL
+        lay_tiles(tiles, rows.first, rows.count, self.n_features, rows.row_stride, rows.column_stride, False)
+        for tree in range(self.n_trees):
+            lay_tree(tiles, self.trees[tree].nodes, self.sizes[tree])
+            if counts_votes:
+                mark_sole_labels(tiles, &self.trees[tree], self.sizes[tree])
+            elif self.width == 1:
+                visit.touched ^= touch(self.trees[tree].values, self.sizes[tree] * sizeof(double))
+            for first from 0 <= first < rows.count by WALKERS:
+                count = min(rows.count - first, <Py_ssize_t>WALKERS)
+                walk_tiles(tiles, first, count, ends)
+                for i in range(count):
+                    label = sole_label(tiles, ends[i]) if counts_votes else -1
+                    if label >= 0:
+                        visit.sums[(start + first + i) * self.width + label] += 1
+                    else:
+                        self.record(visit, start + first + i, tree, ends[i])
+
     cdef int visit_sparse(self, X, Visit* visit) except -1:
         cdef const int64_t[:] starts = X.indptr.astype(np.int64, copy=False)
         cdef const int32_t[:] columns = X.indices.astype(np.int32, copy=False)
         cdef const double[:] stored = X.data.astype(float, copy=False)
         cdef double[::1] dense = zeros(self.n_features)
-        cdef Rows rows = Rows(<const char*>&dense[0], 1, 0, sizeof(double), False)
+        cdef Rows rows = Rows(<const char*>&dense[0], 1, 0, sizeof(double))
         cdef Py_ssize_t first, row, i, n_rows = starts.shape[0] - 1
         for first from 0 <= first < n_rows by WALKERS:
             with nogil:
@@ -223,30 +257,23 @@ cdef class Predictor:
         cdef Py_ssize_t tree, first, i, n, count = rows.count
         cdef const TreeView* view
         cdef const uint32_t* chosen
+        if self.n_features <= 16 * self.n_trees and rows.column_stride == sizeof(double):
+            for i in range(rows.count):
+                visit.touched ^= touch(rows.first + i * rows.row_stride, self.n_features * sizeof(double))
         for tree in range(self.n_trees):
             if visit.voters != NULL:
                 count = choose_voters(visit, tree * visit.voter_stride + start, 1, rows.count)
             view = &self.trees[tree]
             if self.sizes[tree] < 16 * count:
-                self.fetch(view, self.sizes[tree], visit)
+                visit.touched ^= touch(view.nodes, self.sizes[tree] * sizeof(Node))
             for first from 0 <= first < count by WALKERS:
                 chosen, n = visit.chosen + first, min(count - first, <Py_ssize_t>WALKERS)
                 if not self.only_thresholds:
                     walk(<ManyRows*>NULL, <AnySplits*>NULL, view, rows, chosen, n, visit)
-                elif rows.is_complete:
-                    walk(<ManyRows*>NULL, <Complete*>NULL, view, rows, chosen, n, visit)
                 else:
                     walk(<ManyRows*>NULL, <Thresholds*>NULL, view, rows, chosen, n, visit)
                 for i in range(n):
                     self.record(visit, start + chosen[i], tree, visit.ends[chosen[i]])
-
-    cdef void fetch(self, const TreeView* tree, Py_ssize_t n_nodes, Visit* visit) noexcept nogil:
-        """Bring a tree into the cache in order, which is far quicker than meeting it at random."""
-        visit.ends[0] = touch(tree.nodes, n_nodes * sizeof(Node))
-        if self.classifies:
-            visit.ends[0] += touch(tree.share_start, n_nodes * sizeof(uint32_t))
-        elif self.width == 1:
-            visit.ends[0] += touch(tree.values, n_nodes * sizeof(double))
 
     cdef void visit_row(self, Rows row, Py_ssize_t index, Visit* visit) noexcept nogil:
         cdef Py_ssize_t i, count = self.n_trees
@@ -277,23 +304,12 @@ cdef class Predictor:
 
 
 cdef inline char touch(const void* memory, size_t size) noexcept nogil:
+    """Bring memory into the cache in order, which is far quicker than meeting it at random."""
     cdef char sum = 0
     cdef size_t line
     for line in range(size // 64):
         sum ^= (<const char*>memory)[64 * line]
     return sum
-
-
-cdef Rows copy_rows(Rows rows, Py_ssize_t n_features, double* copy) noexcept nogil:
-    cdef Py_ssize_t row, column
-    cdef double x
-    cdef bint any_missing = False
-    for row in range(rows.count):
-        for column in range(n_features):
-            x = (<const double*>(rows.first + row * rows.row_stride + column * rows.column_stride))[0]
-            copy[row * n_features + column] = x
-            any_missing |= x != x
-    return Rows(<char*>copy, rows.count, n_features * sizeof(double), sizeof(double), not any_missing)
 
 
 cdef Py_ssize_t choose_voters(

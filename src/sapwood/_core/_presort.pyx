@@ -12,24 +12,13 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
-from sapwood._core._math cimport bit_length, bits_of, real_of
+from sapwood._core._math cimport bit_length, key_of, value_of
 from sapwood._core._simd cimport LOW_BITS, PADDING
 
-cdef uint64_t SIGN = 1ULL << 63
-cdef uint64_t MISSING_KEY = (bits_of(INFINITY) | SIGN) + 1
+cdef uint64_t MISSING_KEY = key_of(INFINITY) + 1  # its value is a NaN
 
 cdef enum:
     SHORT_RUN = 24
-
-
-cdef inline uint64_t key_of(double x) noexcept nogil:
-    """An integer that sorts as x does, with NaN last and the two zeros equal."""
-    cdef uint64_t bits = bits_of(x + 0.0)
-    return MISSING_KEY if x != x else bits ^ (<uint64_t>(<int64_t>bits >> 63) | SIGN)
-
-
-cdef inline double value_of(uint64_t key) noexcept nogil:
-    return real_of(key ^ SIGN if key & SIGN else ~key)
 
 
 @cython.final
@@ -102,10 +91,12 @@ cdef class ColumnSorter:
     cdef int read(self, const double* first, Py_ssize_t stride, Py_ssize_t count) except -1:
         cdef uint64_t* keys = self.keys
         cdef Py_ssize_t cell
+        cdef double x
         self.count = count
         with nogil:
             for cell in range(count):
-                keys[cell] = key_of((<const double*>(<const char*>first + cell * stride))[0])
+                x = (<const double*>(<const char*>first + cell * stride))[0]
+                keys[cell] = key_of(x) if x == x else MISSING_KEY
         return PyErr_CheckSignals()
 
     cdef int describe(self, Column* column, uint32_t n_levels, bint keep_order) except -1:

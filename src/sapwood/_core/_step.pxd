@@ -25,15 +25,12 @@ cdef struct TreeView:
     const uint32_t* share_start
 
 # These only select a specialisation: what a step may meet.
-cdef struct Complete:  # thresholds, and contiguous rows without missing values
-    char unused
 cdef struct Thresholds:
     char unused
 cdef struct AnySplits:
     char unused
 
 ctypedef fused Splits:
-    Complete
     Thresholds
     AnySplits
 
@@ -52,8 +49,6 @@ cdef inline uint32_t step(
     Splits* _splits, const TreeView* tree, uint32_t at, const char* row, Py_ssize_t stride
 ) noexcept nogil:
     cdef const Node* node = tree.nodes + at
-    if Splits is Complete:
-        stride = sizeof(double)
     cdef double x = (<const double*>(row + feature_of(node) * stride))[0]
     if Splits is AnySplits:
         if x != x and missing_of(node) == STOPS:
@@ -67,7 +62,4 @@ cdef inline uint32_t step(
                 is_listed(tree.subsets + <Py_ssize_t>node.threshold, x)
                 == (kind_of(node) == LISTED_RIGHT)
             )
-    if Splits is Complete:
-        return node.first_child + (x > node.threshold)
-    else:
-        return node.first_child + ((x > node.threshold) | ((x != x) & node.test & GOES_RIGHT))
+    return node.first_child + ((x > node.threshold) | ((x != x) & node.test & GOES_RIGHT))

@@ -1,0 +1,136 @@
+"""Walks many rows down a tree of thresholds, after recasting both so that a step is five
+instructions.
+
+Values and thresholds become integers that sort as they do. Rows lie in tiles of eight, feature by
+feature, and a tile takes its first steps in registers. If any value is missing, each feature comes
+twice, with missing lowest and with missing highest, and a split reads the one that suits it.
+"""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport UINT64_MAX, uint32_t, uint64_t
+
+from sapwood._core._math cimport key_of
+from sapwood._core._node cimport GOES_RIGHT, Node, feature_of
+from sapwood._core._simd cimport prefetch
+from sapwood._core._step cimport TreeView
+
+cdef enum:
+    TILE = 8
+    WALKERS = 256  # so many rows walk at a time, so that their values stay in the nearest cache
+    STEPS_BETWEEN_RETIRING = 2
+
+
+cdef struct Link:
+    uint32_t column  # in bytes from the start of a tile
+    uint32_t first_child
+
+
+cdef struct Tiles:
+    uint64_t* keys
+    size_t tile_size     # in keys
+    uint32_t twins       # bytes from a feature to its copy with missing highest; 0 if none
+    uint64_t* thresholds  # of the tree
+    Link* links
+    int blind_steps      # taken before anyone is retired; adapts to the trees
+
+
+cdef struct TileWalker:
+    uint32_t node
+    uint32_t key  # its row's first
+
+
+cdef inline void lay_tiles(
+    Tiles* tiles, const char* first, size_t n_rows, size_t n_features, Py_ssize_t row_stride,
+    Py_ssize_t column_stride, bint with_twins,
+) noexcept nogil:
+    """`keys` has room for the twins, and for the rest of the last tile."""
+    cdef size_t row, feature
+    cdef uint64_t* keys
+    cdef const char* cells
+    cdef double x
+    cdef bint any_missing = False
+    tiles.tile_size = TILE * n_features << with_twins
+    tiles.twins = TILE * n_features * sizeof(uint64_t) * with_twins
+    for row in range((n_rows + TILE - 1) // TILE * TILE):
+        keys = tiles.keys + row // TILE * tiles.tile_size + row % TILE
+        cells = first + <Py_ssize_t>min(row, n_rows - 1) * row_stride
+        for feature in range(n_features):
+            x = (<const double*>(cells + <Py_ssize_t>feature * column_stride))[0]
+            keys[TILE * feature], any_missing = key_of(x), any_missing | (x != x)
+            if with_twins:
+                keys[TILE * (n_features + feature)] = key_of(x) if x == x else UINT64_MAX
+                keys[TILE * feature] *= x == x
+        if any_missing and not with_twins:
+            lay_tiles(tiles, first, n_rows, n_features, row_stride, column_stride, True)
+            return
+
+
+cdef inline void lay_tree(Tiles* tiles, const Node* nodes, size_t n_nodes) noexcept nogil:
+    cdef uint64_t* thresholds = tiles.thresholds
+    cdef Link* links = tiles.links
+    cdef uint32_t twins = tiles.twins
+    cdef size_t i
+    for i in range(n_nodes):
+        thresholds[i] = key_of(nodes[i].threshold)
+        links[i].column = feature_of(&nodes[i]) * TILE * sizeof(uint64_t) + twins * (nodes[i].test & GOES_RIGHT)
+        links[i].first_child = nodes[i].first_child
+
+
+cdef inline void mark_sole_labels(Tiles* tiles, const TreeView* tree, size_t n_nodes) noexcept nogil:
+    """Let a leaf's threshold, which only has to be high, name its label if it has just one."""
+    cdef const uint32_t* starts = tree.share_start
+    cdef uint64_t is_sole
+    cdef size_t i
+    for i in range(n_nodes):
+        is_sole = (tiles.links[i].first_child == i) & (starts[i + 1] - starts[i] == 1)
+        is_sole &= tree.shares[starts[i]].share == 1
+        tiles.thresholds[i] += is_sole * (1 + tree.shares[starts[i]].label)
+
+
+cdef inline Py_ssize_t sole_label(const Tiles* tiles, size_t leaf) noexcept nogil:
+    """The label that was marked, or -1."""
+    return tiles.thresholds[leaf] - key_of(INFINITY) - 1
+
+
+cdef inline size_t step(
+    const uint64_t* thresholds, const Link* links, size_t node, const uint64_t* keys, size_t key
+) noexcept nogil:
+    cdef const uint64_t* column = <const uint64_t*>(<const char*>keys + links[node].column)
+    return <size_t>links[node].first_child + (thresholds[node] < column[key])
+
+
+cdef inline void walk_tiles(Tiles* tiles, size_t first_row, size_t count, uint32_t* ends) noexcept nogil:
+    """Set the nodes at which up to WALKERS rows end. The first row starts a tile."""
+    cdef const uint64_t* keys = tiles.keys + first_row // TILE * tiles.tile_size
+    cdef const uint64_t* thresholds = tiles.thresholds
+    cdef const Link* links = tiles.links
+    cdef size_t nodes[TILE]
+    cdef TileWalker walkers[WALKERS]
+    cdef uint32_t rows[WALKERS]
+    cdef Py_ssize_t lane
+    cdef size_t i, tile, node, n_walking, n_started = count
+    cdef TileWalker walker
+    for tile in range((count + TILE - 1) // TILE):
+        for i from 0 <= i < (tiles.tile_size if tiles.tile_size <= 64 * TILE else 0) by TILE:
+            prefetch(keys + (tile + 2) * tiles.tile_size + i)
+        for lane in range(TILE):
+            nodes[lane] = 0
+        for _ in range(tiles.blind_steps):
+            for lane in range(TILE):
+                nodes[lane] = step(thresholds, links, nodes[lane], keys + tile * tiles.tile_size, lane)
+        for lane in range(TILE):
+            walkers[TILE * tile + lane] = TileWalker(nodes[lane], tile * tiles.tile_size + lane)
+            rows[TILE * tile + lane] = TILE * tile + lane
+    while count:
+        n_walking = 0
+        for i in range(count):
+            walker = walkers[i]
+            ends[rows[i]] = node = step(thresholds, links, walker.node, keys, walker.key)
+            walkers[n_walking].node, walkers[n_walking].key, rows[n_walking] = node, walker.key, rows[i]
+            n_walking += node != walker.node
+        if n_started:
+            tiles.blind_steps = max(tiles.blind_steps + (1 if 3 * n_walking > n_started else -1), 0)
+        count, n_started = n_walking, 0
+        for _ in range(STEPS_BETWEEN_RETIRING):
+            for i in range(count):
+                walkers[i].node = step(thresholds, links, walkers[i].node, keys, walkers[i].key)
