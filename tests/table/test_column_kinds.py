@@ -44,7 +44,8 @@ LEVELS = {
     "votes": ["y", "n", "?"],
     "plans": ["$10", "$20"],
     "underscores": ["1_1", "1_2"],
-    "date text": ["2024-01-01", "2024-01-02"],
+    "like dates": ["2024-01-01", "1234-56-78"],
+    "dates and words": ["2024-01-01", "never"],
 }
 SPOILT = {
     "?": ["1", "2", "?"],
@@ -210,3 +211,9 @@ def test_too_many_levels(monkeypatch):
     monkeypatch.setattr("sapwood._table.inference.MAX_LEVELS", 2)
     with pytest.raises(ValueError, match="3 levels"):
         learn(["a", "b", "c"])
+
+
+@pytest.mark.parametrize("mark", ["NA", "?", " "])
+def test_dates_in_text_with_a_mark_for_gaps_are_refused(mark):
+    with pytest.raises(ValueError, match=r"'sown'.*looks like dates.*categorical_features"):
+        Schema.learn({"sown": ["2024-03-01", mark, "2024-04-01"]})

@@ -1,6 +1,8 @@
 """The same values give the same codes from every container, at fit and at predict."""
 
 import copy
+import csv
+import io
 import pickle
 import subprocess
 import sys
@@ -12,6 +14,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.csv
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -42,10 +45,10 @@ def mixed_columns(seed, n=40, gaps=0.2):
 
 
 def naive_code(value, training):
-    if value is None or all(known is None for known in training):
+    if value in (None, "") or all(known is None for known in training):
         return nan
     if isinstance(value, str):
-        levels = sorted(set(training) - {None})
+        levels = sorted(set(training) - {None, ""})
         return levels.index(value) if value in levels else -1
     if isinstance(value, time):
         value = datetime.combine(EPOCH, value)
@@ -370,3 +373,23 @@ def test_plain_containers_import_no_frame_library():
         assert not {"narwhals", "pandas", "scipy", "sklearn"} & set(sys.modules)
     """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_every_reader_of_one_csv_file_gives_the_same_codes():
+    text = (
+        "word,number,day,instant,zoned\n"
+        "oak,1.5,2024-03-01,2024-03-01 12:30:00,2024-03-01T12:30:00Z\n"
+        ",,,,\n"
+        "ash,2,1999-12-31,2024-03-01 12:30:00.250,2024-03-01T12:30:00+05:30\n"
+    )
+    expected, codes = Schema.learn(pyarrow.csv.read_csv(io.BytesIO(text.encode())))
+    assert np.isnan(codes[1]).all()
+    for X in (
+        pd.read_csv(io.StringIO(text)),
+        pl.read_csv(text.encode()),
+        list(csv.DictReader(io.StringIO(text))),
+    ):
+        schema, coded = Schema.learn(X)
+        assert schema == expected
+        assert_array_equal(coded, codes)
+        assert_array_equal(expected.encode(X), codes)

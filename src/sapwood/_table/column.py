@@ -35,7 +35,7 @@ class Column:
     ----------
     kind : a `ColumnKind`.
     levels : a category's plain values in rising order. A level's code is its place.
-    from_text : the numbers came as text.
+    from_text : the numbers or instants came as text.
     zoned : the instants came with a time zone. Levels and thresholds are in UTC.
     whole_days : every instant or duration was a whole number of days.
     origin, tick : times are coded as seconds after `origin`, in steps of `tick` nanoseconds.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -181,6 +182,9 @@ def one_row(data: Any) -> tuple[list[Any] | None, Sequence[Any]] | None:
             return data.columns.tolist(), data.to_numpy(object)[0].tolist()
     elif is_instance(data, "polars", "DataFrame") and len(data) == 1:
         return data.columns, data.row(0)
+    elif is_instance(data, "pyarrow", "Table", "RecordBatch") and len(data) == 1:
+        with suppress(ValueError):  # without pandas, nanoseconds have no Python type
+            return data.schema.names, [column[0].as_py() for column in data.columns]
     return None
 
 

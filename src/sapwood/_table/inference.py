@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sapwood._limits import MAX_LEVELS, check_limit
 from sapwood._table.cells import Cells, may_round
 from sapwood._table.column import NUMBERS, Column, order_of, to_float
-from sapwood._table.text import as_numbers, is_padded, read_number
+from sapwood._table.text import as_instants, as_numbers, is_padded, read_number
 from sapwood._table.times import DAY, SECOND, Clock, nanoseconds_of, split_seconds
 from sapwood._table.values import KIND_OF_TYPE, CellError, ColumnKind, plain, shown
 
@@ -45,7 +45,7 @@ def learn_column(
         sample = cells.only(counted)
         if role is not Role.BY_COUNT or not _may_be_few_integers(sample.values):
             return _learn_typed(sample), cells
-    cells = Cells(*cells.listed())
+    cells = Cells(*cells.listed(), zoned=cells.zoned)
     return _learn_listed(cells.only(counted), role), cells
 
 
@@ -60,7 +60,7 @@ def _learn_typed(cells: Cells) -> Column:
         return EMPTY
     if values.dtype.kind in "mM":
         present = values[~np.isnat(values)]
-        return _learn_times(order_of(cells), *split_seconds(present), cells.zoned)
+        return _learn_times(order_of(cells), split_seconds(present), cells.zoned)
     if may_merge(values.dtype, values):
         check_distinct(np.unique(values))
     return _BOOLEANS if values.dtype.kind == "b" else NUMBERS
@@ -84,7 +84,7 @@ def check_distinct(rising: NDArray[Any]) -> None:
 def _learn_listed(cells: Cells, role: Role) -> Column:
     values, picks = cells.listed()
     rows: Counter[Any] = Counter()
-    zoned = False
+    zoned = cells.zoned
     for value, count in zip(values, np.bincount(picks + 1).tolist()[1:], strict=False):
         if count and (level := plain(value)) is not None:
             rows[level] = rows.get(level, 0) + count
@@ -104,11 +104,18 @@ def _learn_listed(cells: Cells, role: Role) -> Column:
             f"mixes values that have no common order, such as {first} and {second}. Convert them "
             "to one type, with None for missing values, or name it in categorical_features."
         )
-    seconds, rest = np.array([divmod(nanoseconds_of(value), SECOND) for value in rows]).T
-    return _learn_times(next(iter(examples)), seconds, rest, zoned)
+    return _learn_times(next(iter(examples)), _seconds_of(rows), zoned)
+
+
+def _seconds_of(times: Collection[Any]) -> NDArray[np.int64]:
+    """Two rows, as `split_seconds` gives them."""
+    return np.array([divmod(nanoseconds_of(value), SECOND) for value in times]).T
 
 
 def _learn_text(rows: dict[Any, int], role: Role) -> Column:
+    if instants := as_instants(rows):
+        zoned = any(instant.tzinfo for instant in instants)
+        return _learn_times(ColumnKind.DATETIME, _seconds_of(instants), zoned, from_text=True)
     if role is Role.ORDERED:
         numbers = [plain(read_number(v)) if type(v) is str else v for v in rows]
         for value in rows:
@@ -135,7 +142,8 @@ def _learn_numbers(numbers: Collection[Any], role: Role, from_text: bool) -> Col
     return _NUMBERS_IN_TEXT if from_text else _BOOLEANS if types == {bool} else NUMBERS
 
 
-def _learn_times(kind: ColumnKind, seconds: Any, rest: Any, zoned: bool) -> Column:
+def _learn_times(kind: ColumnKind, times: Any, zoned: bool, from_text: bool = False) -> Column:
+    seconds, rest = times
     clock = Clock.separating(seconds, rest)
     if clock is None:
         raise CellError(
@@ -145,7 +153,7 @@ def _learn_times(kind: ColumnKind, seconds: Any, rest: Any, zoned: bool) -> Colu
     whole_days = not (rest.any() or (seconds % (DAY // SECOND)).any())
     if kind is ColumnKind.DATETIME and whole_days and not zoned:
         kind = ColumnKind.DATE
-    return Column(kind, zoned=zoned, whole_days=whole_days, origin=clock.origin, tick=clock.tick)
+    return Column(kind, from_text=from_text, zoned=zoned, whole_days=whole_days, **clock._asdict())
 
 
 def _learn_levels(values: Collection[Any], zoned: bool = False) -> Column:

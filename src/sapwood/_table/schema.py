@@ -68,6 +68,10 @@ class Schema:
     def is_categorical(self) -> NDArray[np.bool_]:
         return np.array([column.is_categorical for column in self.columns])
 
+    def name_of(self, feature: int) -> str | int:
+        """A column's name, or its index in a table without names."""
+        return self.names[feature] if self.names else feature
+
     @cached_property
     def _name_set(self) -> frozenset[str]:
         return frozenset(self.names or ())

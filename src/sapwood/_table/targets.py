@@ -74,6 +74,11 @@ class Targets:
                 f"y has {found.n_outputs} outputs, but the model was fitted on {self.n_outputs}."
             )
         for at, (known, labels) in enumerate(zip(self.classes, found.classes, strict=True)):
+            if isinstance(known[0], str) != isinstance(labels[0], str):
+                raise ValueError(
+                    f"y has labels such as {shown(_keys(labels)[0])}, but the model's classes are "
+                    f"{shown(_keys(known))}. Convert y to the type that it had in fit."
+                )
             places = {label: place for place, label in enumerate(_keys(known))}
             coded[:, at] = np.array([places.get(key, -1) for key in _keys(labels)])[coded[:, at]]
         return coded

@@ -1,9 +1,9 @@
-"""What plain text stands for: numbers, numbers gone wrong, or levels."""
+"""What plain text stands for: numbers, numbers gone wrong, instants, or levels."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, time
 from typing import Any
 
@@ -14,6 +14,7 @@ _MARK = r"(?i)[?.*_/\-–—]+|#.+[!?]|#?n[./]?a\.?|<na>|null|none|\\n|missing|u
 _COMMAS = r"[+-]?(\d+,\d+(?i:e[+-]?\d+)?|\d{1,3}([,.'’ \xa0\u202f]\d{3})*(,\d{3}\.|,)\d+)"
 _DECORATED = r"[-+−(]?[$€£¥₹]? ?-?\d[\d,.'’\xa0\u202f]*(\s?[%$€£¥₹])?\)?"
 _CODE = r"(?=.*\d)([A-Za-z][\w ./-]*|\d[A-Z\d ./-]*[a-z]?)"
+_INSTANT = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?"
 
 
 def read_number(text: str) -> int | float | None:
@@ -47,6 +48,33 @@ def read_value(text: str) -> Any:
         return text
 
 
+def as_instants(values: Collection[Any]) -> list[datetime] | None:
+    """The instants that a column of text stands for, or None unless all are ISO 8601 dates."""
+    is_instant, is_mark = (re.compile(pattern).fullmatch for pattern in (_INSTANT, _MARK))
+    instants, marks = [], []
+    try:
+        for value in map(str, values):
+            if is_instant(value):
+                instants.append(datetime.fromisoformat(value))
+            elif value.isspace() or is_mark(value):
+                marks.append(value)
+            else:
+                return None
+    except ValueError:  # a code that only looks like a date
+        return None
+    if marks and len(instants) > 1:
+        raise _spoiled("dates", marks[0], "na_values and parse_dates")
+    return None if marks else instants
+
+
+def _spoiled(things: str, fault: str, options: str) -> CellError:
+    return CellError(
+        f"looks like {things}, but holds {shown(fault)}. If it is meant to hold {things}, convert "
+        f"it, with None or NaN for missing values (read_csv has {options}). If it is categorical, "
+        "name it in categorical_features."
+    )
+
+
 def as_numbers(values: Sequence[Any], rows: Sequence[int]) -> list[Any] | None:
     """The plain numbers that a column of text stands for, or None if it holds levels.
 
@@ -61,11 +89,7 @@ def as_numbers(values: Sequence[Any], rows: Sequence[int]) -> list[Any] | None:
     strays = [at for at, number in enumerate(read) if number is None]
     share = sum(rows[at] for at in strays) / sum(rows)
     if fault := _find_fault(set(numbers), [values[at].strip() for at in strays], share):
-        raise CellError(
-            f"looks like numbers, but holds {shown(fault)}. If it is numeric, convert it, with "
-            "None or NaN for missing values (read_csv has na_values, decimal and thousands). If "
-            "it is categorical, name it in categorical_features."
-        )
+        raise _spoiled("numbers", fault, "na_values, decimal and thousands")
     return None
 
 

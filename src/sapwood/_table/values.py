@@ -70,8 +70,10 @@ def is_missing(value: Any) -> bool:
 
 
 def plain(value: Any) -> Any:
-    """The value as one of the types in KIND_OF_TYPE, or None if it is missing."""
-    if type(value) in (str, int, bool):
+    """The value as one of the types in KIND_OF_TYPE, or None if it is missing or empty text."""
+    if type(value) is str:
+        return value or None
+    if type(value) in (int, bool):
         return value
     if isinstance(value, float):
         return None if value != value else int(value) if _is_small_whole(value) else float(value)
@@ -82,9 +84,9 @@ def plain(value: Any) -> Any:
     if isinstance(value, Enum):
         return plain(value.value) if isinstance(value, str | int) else value.name
     if isinstance(value, str):
-        return str(value)
+        return str(value) or None
     if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
+        return value.decode(errors="backslashreplace") or None
     if isinstance(value, np.bool_):
         return bool(value)
     if isinstance(value, complex | np.complexfloating):
