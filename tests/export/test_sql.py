@@ -128,3 +128,65 @@ def test_several_outputs_and_a_lone_leaf(run):
 def test_nul_is_refused():
     with pytest.raises(ValueError, match="NUL"):
         export_sql(DecisionTreeClassifier().fit({"a\0": [0, 1]}, [0, 1]))
+
+
+@both
+@pytest.mark.parametrize("kind", MODELS)
+def test_nan_and_empty_text_are_missing(run, kind):
+    model, _, new = case(kind, 1)
+    gaps = {"real": np.nan, "tenths": -np.nan, "grade": np.nan, "sparse": np.nan, "soil": ""}
+    stored = {
+        name: [gaps.get(name) if value is None else value for value in column]
+        for name, column in new.items()
+    }
+    assert run(export_sql(model), stored) == model.predict(new).tolist()
+
+
+@pytest.mark.parametrize("categorical", [None, [0]])
+@pytest.mark.parametrize("spelling", ["%F", "%F %T", "%FT%T", "%F %R", "%F %T.%f", "%FT%T.%f000"])
+def test_every_spelling_of_a_date_in_sqlite(spelling, categorical):
+    days = [dt.date(2020, 10, 1) + dt.timedelta(i) for i in range(0, 30, 3)]
+    model = DecisionTreeClassifier(categorical_features=categorical).fit({"d": days}, [0, 1] * 5)
+    new = [days[0] + dt.timedelta(i) for i in range(-1, 31)]
+    stored = {"d": [day.strftime(spelling) for day in new]}
+    assert in_sqlite(export_sql(model), stored) == model.predict({"d": new}).tolist()
+
+
+@both
+def test_dates_stored_as_text(run):
+    X = {"d": ["2024-01-09", "2024-01-09T10:30", "2024-01-09 11:00:00.5", "2024-02-01", "", None]}
+    assert run(export_sql(DecisionTreeClassifier().fit(X, list("abcdee"))), X) == list("abcdee")
+
+
+def test_nanoseconds_beside_a_threshold_of_coarser_times():
+    X = {"t": np.datetime64(START, "s") + np.array([0, 2])}
+    model = DecisionTreeClassifier().fit(X, [0, 1])
+    new = {"t": np.datetime64(START, "ns") + 10**9 + np.array([-1, 0, 1, 999, 1000])}
+    assert in_duckdb(export_sql(model), new) == model.predict(new).tolist()
+
+
+@both
+def test_levels_with_a_time_zone(run):
+    X = {"t": [dt.datetime(2024, 1, 1, hour, tzinfo=dt.UTC) for hour in (0, 5, 10)]}
+    model = ID3Classifier(categorical_features=[0]).fit(X, [0, 1, 2])
+    assert run(export_sql(model), X) == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.date_range("2024-01-01", periods=2, freq="ns", tz="UTC"),
+        np.array([1, 2], "m8[ns]"),
+        ["2024-01-01T10:00+05:00", "2024-01-01T09:00Z"],
+    ],
+)
+def test_times_that_sql_cannot_order_are_refused(column):
+    with pytest.raises(ValueError, match="'when'"):
+        export_sql(DecisionTreeClassifier().fit({"when": column}, [0, 1]))
+
+
+def test_names_that_differ_only_in_case_are_refused():
+    model = DecisionTreeClassifier().fit({"a": [0, 0], "A": [0, 1]}, [0, 1])
+    with pytest.raises(ValueError, match="feature_names"):
+        export_sql(model)
+    assert in_duckdb(export_sql(model, feature_names=["a", "b"]), {"b": [0, 1]}) == [0, 1]

@@ -190,7 +190,7 @@ def test_views_refuse_what_is_not_one_fitted_tree(view):
         view(sapwood.RandomForestRegressor(2).fit([[0], [1]], [0, 1]))
     with pytest.raises(ValueError, match="fit"):
         view(DecisionTreeClassifier())
-    with pytest.raises(ValueError, match="sapwood estimator"):
+    with pytest.raises(ValueError, match="sapwood tree"):
         view(sklearn.tree.DecisionTreeClassifier().fit([[0], [1]], [0, 1]))
 
 
@@ -208,3 +208,11 @@ def test_views_refuse_what_is_not_one_fitted_tree(view):
 def test_a_bad_argument_is_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         export_text(iris()[0], **bad)
+
+
+def test_names_may_come_as_a_dict_by_number():
+    model = iris()[0]
+    by_number = export_text(model, class_names={2: "c", 0: "a", 1: "b"})
+    assert by_number == export_text(model, class_names=["a", "b", "c"])
+    with pytest.raises(ValueError, match="keys 0 to 2"):
+        export_text(model, class_names={1: "a", 2: "b", 3: "c"})

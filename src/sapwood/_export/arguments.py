@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Integral
 from pathlib import Path
 from typing import Any, TextIO
@@ -17,7 +17,7 @@ Destination = str | os.PathLike[str] | TextIO
 def fitted_record(model: object) -> Fitted:
     if not isinstance(model, Estimator):
         raise ValueError(
-            f"The model must be a fitted sapwood estimator, not {type(model).__name__}. "
+            f"The model must be a sapwood tree or forest, not {type(model).__name__}. "
             "From a search, pass its best_estimator_; from a pipeline, its last step."
         )
     return model._fitted
@@ -38,6 +38,10 @@ def listed(name: str, given: object, count: int, each: str) -> list[Any]:
     if isinstance(given, str) or not isinstance(given, Iterable):
         raise ValueError(f"{name} must be a list with one item for each {each}, not {given!r}.")
     items = list(given)
+    if isinstance(given, Mapping):
+        if set(given) != set(range(count)):
+            raise ValueError(f"{name} must be a list, or a dict with the keys 0 to {count - 1}.")
+        items = [given[place] for place in range(count)]
     if len(items) != count:
         raise ValueError(f"{name} has {len(items)} items; give {count}, one for each {each}.")
     return items

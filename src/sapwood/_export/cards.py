@@ -33,8 +33,7 @@ class Cards:
         if class_names is True:
             self.tree.classes = [[f"y[{i}]" for i in range(len(own))] for own in self.tree.classes]
         self._show_class = bool(self.tree.classes) and class_names is not False
-        criterion = model.get_params()["criterion"]
-        self._measure = "entropy" if criterion == "gain_ratio" else criterion
+        self._measure = "entropy" if model.criterion == "gain_ratio" else model.criterion
         self._label, self._impurity, self._node_ids = label, impurity, node_ids
         self._proportion = proportion
 
