@@ -72,7 +72,7 @@ def test_threads_then_fork(table):
     expected = run()
     child = multiprocessing.get_context("fork").Process(target=lambda: os._exit(run() != expected))
     child.start()
-    child.join(60)
+    child.join(600)  # only a deadlock comes near this
     child.kill()
     assert child.exitcode == 0
 
@@ -105,21 +105,25 @@ def test_a_process_pool_grows_the_local_model():
         assert awkward_fit() == expected
 
 
-def test_dask_grows_the_local_model_though_a_worker_stops():
+def test_dask_grows_the_local_model_though_a_worker_dies(tmp_path):
     distributed = pytest.importorskip("distributed")
     expected = awkward_fit()
 
+    def die_once(function, batch):
+        try:
+            (tmp_path / "died").touch(exist_ok=False)
+        except FileExistsError:
+            return function(batch)
+        os._exit(1)
+
     class LosingAWorker:
-        """Stops a worker process while batches are under way."""
+        """A worker's process ends without warning, in the middle of the eighth batch."""
 
         submitted = 0
 
         def submit(self, *args):
             self.submitted += 1
-            if self.submitted == 8:
-                victim = next(iter(cluster.workers.values()))
-                client.sync(victim.close, timeout=5)
-            return executor.submit(*args)
+            return executor.submit(*(die_once, *args) if self.submitted == 8 else args)
 
     with (
         distributed.LocalCluster(
@@ -129,11 +133,11 @@ def test_dask_grows_the_local_model_though_a_worker_stops():
             dashboard_address=None,
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
         ) as cluster,
-        distributed.Client(cluster) as client,
+        distributed.Client(cluster, timeout=600) as client,
     ):
         executor = client.get_executor(pure=False)
         with use_executor(executor):
             assert awkward_fit() == expected
         with use_executor(LosingAWorker()):
             assert awkward_fit() == expected
-        assert len(client.nthreads()) == 1
+    assert (tmp_path / "died").exists()

@@ -195,3 +195,38 @@ def test_inspection(table):
     assert permutation_importance(model, X, X[:, 2], n_repeats=1).importances_mean.argmax() == 2
     curve = partial_dependence(model, X, [2], grid_resolution=5)
     assert_allclose(curve["average"][0], curve["grid_values"][0], atol=1)
+
+
+def test_predictions_follow_assigned_classes_and_names(table):
+    X, y = table
+    labels = np.array(["ash", "elm", "oak"])
+    model = sapwood.RandomForestClassifier(5, random_state=0).fit(X, y)
+    expected = labels[model.predict(X)]
+    model.classes_, model.feature_names_in_ = labels, list("abcd")
+    backwards = dict(zip("dcba", X.T[::-1], strict=True))
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict(backwards), expected)
+    assert_array_equal(model.estimators_[0].classes_, labels)
+    with pytest.raises(ValueError, match="sorted"):
+        model.classes_ = labels[::-1]
+
+
+def test_a_subclass_may_set_fitted_attributes(table):
+    class Validating(sapwood.DecisionTreeClassifier):
+        def fit(self, X, y):
+            X, y = sklearn.utils.validation.validate_data(self, X, y)
+            self.classes_ = np.unique(y)
+            return super().fit(X, y)
+
+    X, y = table
+    model = Validating().fit(X, y)
+    model.feature_importances_ = "mine"
+    assert model.feature_importances_ == "mine"
+    model.fit(X[:, :2], y > 0)
+    assert model.n_features_in_ == model.n_classes_ == len(model.feature_importances_) == 2
+
+
+def test_scoring_labels_of_another_type_is_refused(table):
+    X, y = table
+    for fitted_on, scored_on in (y, y.astype(str)), (y.astype(str), y):
+        with pytest.raises(ValueError, match="type that it had in fit"):
+            sapwood.DecisionTreeClassifier().fit(X, fitted_on).score(X, scored_on)

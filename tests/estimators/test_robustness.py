@@ -5,14 +5,14 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 import tracemalloc
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from sapwood import DecisionTreeClassifier, RandomForestClassifier, RandomForestRegressor
+from sapwood import DecisionTreeClassifier, RandomForestClassifier, RandomForestRegressor, _parallel
+from sapwood._estimators import planting, single_tree
 
 
 def test_a_failed_refit_leaves_the_model_whole(model, table, grid):
@@ -34,7 +34,6 @@ def test_a_failure_after_growth_leaves_the_model_whole(table, grid):
     assert model.estimators_ is trees
 
 
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs an interval timer")
 @pytest.mark.parametrize(
     "model",
     [
@@ -44,23 +43,31 @@ def test_a_failure_after_growth_leaves_the_model_whole(table, grid):
     ],
     ids=repr,
 )
-def test_ctrl_c_stops_a_fit_inside_a_tree(model, table, grid):
+def test_ctrl_c_stops_a_fit_inside_a_tree(model, table, grid, monkeypatch):
     expected, threads = model.fit(*table).predict(grid), set(threading.enumerate())
-    # Alternating labels peel off a row a split: left alone, one such tree would take an hour.
-    rows = np.arange(2_000_000)
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    growing, real = threading.Event(), _parallel.checkpoint
+
+    def in_main_thread():
+        if growing.is_set() and threading.current_thread() is threading.main_thread():
+            signal.raise_signal(signal.SIGINT)
+        real()
+
+    def in_engine():
+        growing.set()
+        in_main_thread()
+
+    # The signal comes once the engine is at work, and at a known place.
+    monkeypatch.setattr(_parallel, "checkpoint", in_main_thread)
+    monkeypatch.setattr(planting, "checkpoint", in_engine)
+    monkeypatch.setattr(single_tree, "checkpoint", in_engine)
+    # Alternating labels peel off a row a split: left alone, one such tree would take minutes.
+    rows = np.arange(500_000)
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            signal.setitimer(signal.ITIMER_REAL, 0.4)
             model.fit(rows[:, np.newaxis], rows % 2)
     finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
-    # A thread that was just starting when the signal came ends by itself, a moment later.
-    for _ in range(3000):
-        if set(threading.enumerate()) <= threads:
-            break
-        time.sleep(0.01)
+        signal.signal(signal.SIGINT, previous)
     assert set(threading.enumerate()) <= threads
     assert_array_equal(model.predict(grid), expected)
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import inf, isnan, log
+from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sapwood._estimators.base import Estimator
-from sapwood._estimators.training import schema_name
 from sapwood._model.growth import Grower
 
 if TYPE_CHECKING:
@@ -18,8 +18,11 @@ if TYPE_CHECKING:
 
 
 def entropy(counts: ArrayLike, base: float = 2) -> float:
-    """The entropy, -sum(p * log(p)), of classes with these counts or shares; in bits by default."""
-    if not 1 < base < inf:
+    """The entropy, -sum(p * log(p)), of classes with these counts or shares; in bits by default.
+
+    For a list of labels, pass `collections.Counter(labels)`.
+    """
+    if not (isinstance(base, Real) and 1 < float(base) < inf):
         raise ValueError(f"base must be greater than 1, such as 2 or math.e; got {base!r}.")
     shares = _positive_shares(counts)
     return abs(float(shares @ np.log2(shares))) * (log(2) / log(base))
@@ -112,7 +115,7 @@ def best_splits(
         )
     training = estimator._prepare(X, y, sample_weight)
     schema = training.schema
-    names = [schema_name(schema, feature) for feature in range(schema.n_features)]
+    names = list(map(schema.name_of, range(schema.n_features)))
     if feature_names is not None:
         if len(feature_names) != len(names):
             raise ValueError(f"feature_names must have one name for each of {len(names)} columns.")

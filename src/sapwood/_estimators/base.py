@@ -17,7 +17,7 @@ from sapwood._estimators.parameters import (
     choice,
     describe_parameters,
 )
-from sapwood._estimators.protocol import Parameterized, not_fitted, sklearn_tags
+from sapwood._estimators.protocol import Parameterized, learned, not_fitted, sklearn_tags
 from sapwood._estimators.training import Training
 from sapwood._model.growth import Rules, TrainingSet
 from sapwood._table import Schema, Targets, class_weights, count_rows, sample_weights
@@ -68,6 +68,7 @@ class Estimator(Parameterized):
 
     if TYPE_CHECKING:
         # A task (Classifier or Regressor) and a shape (SingleTree or Forest) supply these.
+        def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self: ...
         def predict(self, X: Any) -> NDArray[Any]: ...
         def score(self, X: Any, y: Any, sample_weight: Any = None) -> float: ...
         def _metric(self, y: Any, predicted: Any, weights: Any = None) -> float: ...
@@ -116,6 +117,9 @@ class Estimator(Parameterized):
     # State
 
     def _adopt(self, fitted: Fitted) -> Self:
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            if isinstance(getattr(type(self), name, None), learned):
+                delattr(self, name)
         self._record = fitted
         return self
 
@@ -152,36 +156,46 @@ class Estimator(Parameterized):
 
     # Attributes
 
-    @property
+    @learned
     def n_features_in_(self) -> int:
         """The number of columns in `fit`."""
         return self._fitted.schema.n_features
 
-    @property
+    @learned
     def feature_names_in_(self) -> NDArray[np.object_]:
         """The names of the columns in `fit`, if they had any."""
         if (names := self._fitted.schema.names) is None:
             raise AttributeError("There is no feature_names_in_: X had no column names in fit.")
         return np.array(names, dtype=object)
 
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: Any) -> object:
+        fitted = self._fitted
+        if np.shape(names) != (fitted.schema.n_features,):
+            return False
+        if len(set(names := list(map(str, names)))) < len(names):
+            raise ValueError("feature_names_in_ must give each column a name of its own.")
+        self._adopt(fitted._replace(schema=Schema(fitted.schema.columns, names)))
+        return True
+
     @property
     def is_categorical_(self) -> NDArray[np.bool_] | None:
         """Which columns hold unordered levels; None if none does."""
-        mask = self._fitted.schema.n_levels > 0
+        mask = self._fitted.schema.is_categorical
         return mask if mask.any() else None
 
-    @property
+    @learned
     def n_outputs_(self) -> int:
         """The number of columns of y."""
         return self._fitted.targets.n_outputs
 
-    @property
+    @learned
     def feature_importances_(self) -> NDArray[np.float64]:
         """Each feature's share of a tree's fall in impurity, averaged over the trees that split.
 
         This favours features with many values; `sapwood.oob_importances` does not.
         """
-        shares = np.zeros(self.n_features_in_)
+        shares = np.zeros(self._fitted.schema.n_features)
         for tree in self._fitted.trees:
             shares += tree.compute_feature_importances()
         return shares / shares.sum() if shares.any() else shares
@@ -204,12 +218,24 @@ class Classifier(Estimator):
     }
     _metric = staticmethod(accuracy)
 
-    @property
+    @learned
     def classes_(self) -> Any:
         """The sorted labels; with several outputs, a list with those of each."""
         return _one_or_all(self._fitted.targets.classes)
 
-    @property
+    @classes_.setter
+    def classes_(self, labels: Any) -> object:
+        fitted = self._fitted
+        counts = fitted.targets.class_counts
+        given = [np.array(own) for own in (labels if counts[1:] else [labels])]
+        if [own.shape for own in given] != [(count,) for count in counts]:
+            return False
+        if not all((own[:-1] < own[1:]).all() for own in given):
+            raise ValueError("classes_ must be sorted. For other labels, fit on those labels.")
+        self._adopt(fitted._replace(targets=Targets(len(given), given)))
+        return True
+
+    @learned
     def n_classes_(self) -> Any:
         """The number of classes; with several outputs, a list with that of each."""
         return _one_or_all(self._fitted.targets.class_counts)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,17 +21,18 @@ from sapwood._model.packing import (
     whole_number,
     widened,
 )
+from sapwood._model.tree import Tree
 from sapwood._table import Schema, Targets
 
 Content = Mapping[str, Any]
 
 
-def to_content(fitted: Fitted) -> Content:
+def to_content(fitted: Fitted, pack: Callable[[Sequence[Tree]], Any] = pack_trees) -> Content:
     content = {
         "version": FORMAT_VERSION,
         "schema": fitted.schema.to_plain(),
         "targets": fitted.targets.to_plain(),
-        "trees": pack_trees(fitted.trees),
+        "trees": pack(fitted.trees),
         "seeds": np.array(fitted.seeds, np.uint64),
         "max_features": int(fitted.max_features),
         "sampling": None,

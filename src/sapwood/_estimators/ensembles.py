@@ -5,8 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from sapwood._estimators.base import public
-from sapwood._estimators.forest import ForestClassifier, ForestRegressor
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood._estimators.base import Classifier, Regressor, by_output, public
+from sapwood._estimators.forest import Forest
+from sapwood._estimators.parameters import class_weight
+from sapwood._estimators.protocol import learned
 from sapwood._estimators.trees import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,
@@ -18,6 +23,39 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from sapwood._estimators.parameters import ClassWeight, Columns, Seed
+
+
+class ForestClassifier(Forest, Classifier):
+    _parameters = Classifier._parameters | {
+        "class_weight": class_weight(
+            *("balanced", "balanced_subsample"),
+            meaning="A factor for each class's rows; the words even them in all rows or each draw.",
+        )
+    }
+
+    def _balances_each_tree(self) -> bool:
+        return self.bootstrap and self.class_weight == "balanced_subsample"
+
+    def _class_weight(self) -> ClassWeight:
+        if self.class_weight == "balanced_subsample":
+            return None if self.bootstrap else "balanced"
+        return self.class_weight
+
+    @learned
+    def oob_decision_function_(self) -> NDArray[np.float64]:
+        """Out-of-bag probabilities, rows x classes (x outputs); NaN for a row that all drew."""
+        tables = by_output(self._fitted, self._oob.values)
+        if len(tables) == 1:
+            return tables[0]
+        width = max(table.shape[1] for table in tables)
+        return np.dstack([np.pad(table, [(0, 0), (0, width - table.shape[1])]) for table in tables])
+
+
+class ForestRegressor(Forest, Regressor):
+    @learned
+    def oob_prediction_(self) -> NDArray[np.float64]:
+        """Out-of-bag predictions; NaN for a row that every tree drew."""
+        return self._labels(self._fitted, self._oob.values)
 
 
 @public

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood._estimators.base import Classifier, Estimator, Regressor, by_output
+from sapwood._estimators.base import Estimator
 from sapwood._estimators.fitted import Fitted, OutOfBag, Sampling
-from sapwood._estimators.parameters import WHOLE, class_weight, draw_seed
+from sapwood._estimators.parameters import WHOLE, draw_seed
 from sapwood._estimators.planting import Planting, in_row_blocks, out_of_bag_values
-from sapwood._estimators.protocol import not_fitted
+from sapwood._estimators.protocol import learned, not_fitted
 from sapwood._estimators.single_tree import SingleTree
 from sapwood._estimators.training import Training, check_nothing_is_new, resolve_rules
 from sapwood._limits import MAX_ROWS, check_limit
@@ -21,9 +21,6 @@ from sapwood._model.growth import Rules, TrainingSet, tree_seed
 from sapwood._parallel import executor_in_use, on_executor, progress, thread_count
 from sapwood._table import ColumnKind, Schema, count_rows
 from sapwood._table.column import NUMBERS
-
-if TYPE_CHECKING:
-    from sapwood._estimators.parameters import ClassWeight
 
 
 class Forest(Estimator):
@@ -242,8 +239,8 @@ class Forest(Estimator):
         )
 
     def _adopt(self, fitted: Fitted) -> Self:
-        vars(self).update(_record=fitted, _members=None)
-        return self
+        self._members = None
+        return super()._adopt(fitted)
 
     def __len__(self) -> int:
         return len(self._fitted.trees)
@@ -271,7 +268,7 @@ class Forest(Estimator):
             raise AttributeError("There are no out-of-bag results: fit with oob_score=True.")
         return out_of_bag
 
-    @property
+    @learned
     def oob_score_(self) -> float:
         """The score of the training rows, each predicted by the trees that did not draw it."""
         return self._oob.score
@@ -305,36 +302,3 @@ def _holds(members: list[Any], fitted: Fitted) -> bool:
         return tuple([member._record.trees[0] for member in members]) == fitted.trees
     except AttributeError:
         return False
-
-
-class ForestClassifier(Forest, Classifier):
-    _parameters = Classifier._parameters | {
-        "class_weight": class_weight(
-            *("balanced", "balanced_subsample"),
-            meaning="A factor for each class's rows; the words even them in all rows or each draw.",
-        )
-    }
-
-    def _balances_each_tree(self) -> bool:
-        return self.bootstrap and self.class_weight == "balanced_subsample"
-
-    def _class_weight(self) -> ClassWeight:
-        if self.class_weight == "balanced_subsample":
-            return None if self.bootstrap else "balanced"
-        return self.class_weight
-
-    @property
-    def oob_decision_function_(self) -> NDArray[np.float64]:
-        """Out-of-bag probabilities, rows x classes (x outputs); NaN for a row that all drew."""
-        tables = by_output(self._fitted, self._oob.values)
-        if len(tables) == 1:
-            return tables[0]
-        width = max(self.n_classes_)
-        return np.dstack([np.pad(table, [(0, 0), (0, width - table.shape[1])]) for table in tables])
-
-
-class ForestRegressor(Forest, Regressor):
-    @property
-    def oob_prediction_(self) -> NDArray[np.float64]:
-        """Out-of-bag predictions; NaN for a row that every tree drew."""
-        return self._labels(self._fitted, self._oob.values)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from functools import cache
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -28,6 +28,30 @@ def _not_fitted(message: str) -> NotFittedError:
 @cache
 def _joined_with(theirs: type) -> type[NotFittedError]:
     return type("NotFittedError", (NotFittedError, theirs), {})
+
+
+if TYPE_CHECKING:
+    learned = property
+else:
+
+    class learned(property):
+        """A fitted attribute, which programs may assign. The value stands until the next fit.
+
+        A setter builds the value into the fitted model, and returns whether it could.
+        """
+
+        def __get__(self, model, owner=None):
+            if model is None:
+                return self
+            assigned, name = vars(model), self.fget.__name__
+            return assigned[name] if name in assigned else self.fget(model)
+
+        def __set__(self, model, value):
+            if not (self.fset and model._is_fitted and self.fset(model, value)):
+                vars(model)[self.fget.__name__] = value
+
+        def __delete__(self, model):
+            vars(model).pop(self.fget.__name__, None)
 
 
 @cache

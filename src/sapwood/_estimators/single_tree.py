@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sapwood._estimators.base import Estimator
 from sapwood._estimators.fitted import Fitted
 from sapwood._estimators.parameters import draw_seed
+from sapwood._estimators.protocol import learned
 from sapwood._estimators.training import Training, resolve_rules
 from sapwood._model.growth import Grower, Rules, TrainingSet
 from sapwood._model.pruning import prune_to_alpha, pruning_path
@@ -82,7 +83,7 @@ class SingleTree(Estimator):
         """The nodes, as read-only arrays: `feature`, `threshold`, `children_left`, `value`, ..."""
         return self._fitted.trees[0]
 
-    @property
+    @learned
     def max_features_(self) -> int:
         """The number of features that `max_features` came to."""
         return self._fitted.max_features

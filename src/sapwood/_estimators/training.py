@@ -112,15 +112,10 @@ def _directions(monotonic_cst: Any, training: Training) -> tuple[int, ...] | Non
     for feature in np.flatnonzero(schema.n_levels).tolist():
         if directions[feature]:
             raise ValueError(
-                f"monotonic_cst must be 0 for column {schema_name(schema, feature)!r}, "
+                f"monotonic_cst must be 0 for column {schema.name_of(feature)!r}, "
                 "because its levels have no order."
             )
     return directions if any(directions) else None
-
-
-def schema_name(schema: Schema, feature: int) -> str | int:
-    """A column's name, or its index in a table without names."""
-    return schema.names[feature] if schema.names else feature
 
 
 def check_nothing_is_new(training: Training) -> None:
@@ -128,6 +123,6 @@ def check_nothing_is_new(training: Training) -> None:
     for feature in np.flatnonzero(training.schema.n_levels).tolist():
         if (training.only_kept(training.X[:, [feature]]) < 0).sum():
             raise ValueError(
-                f"Column {schema_name(training.schema, feature)!r} has a level that the trees kept "
+                f"Column {training.schema.name_of(feature)!r} has a level that the trees kept "
                 "by warm_start never saw; set warm_start=False."
             )

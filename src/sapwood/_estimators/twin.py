@@ -9,7 +9,7 @@ import numpy as np
 from sapwood._estimators.base import ESTIMATORS, Estimator
 from sapwood._estimators.forest import Forest
 from sapwood._estimators.parameters import WHOLE
-from sapwood._estimators.training import ALIASES, schema_name
+from sapwood._estimators.training import ALIASES
 from sapwood._estimators.trees import ID3Classifier
 from sapwood._model.tree import Tree
 from sapwood._table import Schema
@@ -74,7 +74,7 @@ def _check_expressible(tree: Tree, schema: Schema) -> None:
             continue
         raise ValueError(
             f"scikit-learn cannot express this model, which splits column "
-            f"{schema_name(schema, feature)!r} {problem}, and fit again."
+            f"{schema.name_of(feature)!r} {problem}, and fit again."
         )
 
 

@@ -37,6 +37,7 @@ _OF_SPLITS = {
     "level_count": "i4",
 }
 _INFINITE_MARGIN = 0x7FF0
+_NODES_PER_BATCH = 1 << 15  # so that each batch reuses the scratch memory of the last
 
 
 def require(holds: object, fault: str) -> None:
@@ -109,21 +110,43 @@ def widened(columns: Columns, name: str, dtype: str, length: int | None = None) 
     return np.require(column, dtype, ["C", "ALIGNED", "ENSUREARRAY"])
 
 
+class Pieces:
+    """A column in consecutive parts. A file takes them one by one, which spares a large copy."""
+
+    def __init__(self, parts: list[NDArray[Any]]) -> None:
+        self.parts = parts
+
+
 def pack_trees(trees: Sequence[Tree]) -> dict[str, NDArray[Any]]:
     """The columns of trees that share their features and outputs, tree after tree."""
+    return {name: np.concatenate(column.parts) for name, column in pack_in_pieces(trees).items()}
+
+
+def pack_in_pieces(trees: Sequence[Tree]) -> dict[str, Pieces]:
+    """`pack_trees`, with views of the trees' own arrays where those serve."""
+    step = max(1, _NODES_PER_BATCH // trees[0].node_count)
+    batches = [_pack_batch(trees[at : at + step]) for at in range(0, len(trees), step)]
+    columns = {name: [batch[name] for batch in batches] for name in batches[0]}
+    columns["impurity"] = [tree.impurity for tree in trees]
+    if trees[0].class_counts:
+        columns["share"] = [tree.shares["share"] for tree in trees]
+    else:
+        columns["value"] = [tree.values.ravel() for tree in trees]
+    return {name: Pieces(parts) for name, parts in columns.items()}
+
+
+def _pack_batch(trees: Sequence[Tree]) -> dict[str, NDArray[Any]]:
     node_count = np.array([tree.node_count for tree in trees])
     n_nodes = node_count.sum()
     columns = {name: np.empty(n_nodes, dtype) for name, dtype in (_OF_NODES | _OF_SPLITS).items()}
     level = np.empty(sum(len(tree.subsets) for tree in trees), np.int32)
     n_splits, n_listed = _packing.take_apart(trees, level=level, **columns)
-    columns |= {name: columns[name][:n_splits] for name in _OF_SPLITS}
+    del columns["impurity"]
+    columns |= {name: columns[name][:n_splits].copy() for name in _OF_SPLITS}
     columns |= {"level": level[:n_listed], "node_count": node_count}
     if trees[0].class_counts:
         columns["label_count"] = np.concatenate([np.diff(tree.share_start) for tree in trees])
-        for name in "label", "share":
-            columns[name] = np.concatenate([tree.shares[name] for tree in trees])
-    else:
-        columns["value"] = np.concatenate([tree.values.ravel() for tree in trees])
+        columns["label"] = np.concatenate([tree.shares["label"] for tree in trees])
     return {
         name: narrowed(column) if column.dtype.kind != "f" or name == "weight" else column
         for name, column in columns.items()

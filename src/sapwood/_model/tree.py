@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from enum import IntEnum
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sapwood._core import _node
 from sapwood._core._predictor import Predictor
-
-Array = TypeVar("Array", bound=NDArray[Any])
 
 # scikit-learn's marks for what a leaf lacks.
 NO_CHILD = -1
@@ -37,7 +35,7 @@ class Missing(IntEnum):
     STOPS = 3
 
 
-def _frozen(array: Array) -> Array:
+def _frozen(array: NDArray[Any]) -> NDArray[Any]:
     # Writing to a derived array would not change the model, so it must not seem to.
     array.flags.writeable = False
     return array
@@ -92,6 +90,7 @@ class Tree:
 
     @property
     def node_count(self) -> int:
+        """The number of nodes, leaves included."""
         return len(self.nodes)
 
     capacity = node_count
@@ -115,14 +114,17 @@ class Tree:
 
     @property
     def is_leaf(self) -> NDArray[np.bool_]:
-        return np.equal(self.first_child, np.arange(self.node_count, dtype=np.int32))
+        """Whether each node is a leaf."""
+        return _frozen(self.first_child == np.arange(self.node_count, dtype=np.int32))
 
     @property
     def n_leaves(self) -> int:
+        """The number of leaves."""
         return int(np.count_nonzero(self.is_leaf))
 
     @cached_property
     def n_children(self) -> NDArray[np.int32]:
+        """Each node's number of children; a leaf has 0."""
         return _frozen(_node.count_children(self.nodes))
 
     @cached_property
@@ -133,10 +135,11 @@ class Tree:
     @property
     def depth(self) -> NDArray[np.int32]:
         """Each node's depth; the root has 0."""
-        return _node.find_depths(self.nodes)
+        return _frozen(_node.find_depths(self.nodes))
 
     @property
     def max_depth(self) -> int:
+        """The most splits between the root and a leaf."""
         return int(self.depth.max())
 
     def compute_node_depths(self) -> NDArray[np.int64]:
@@ -145,6 +148,7 @@ class Tree:
 
     @cached_property
     def children_left(self) -> NDArray[np.intp]:
+        """Each node's first child; a leaf has -1."""
         return _frozen(np.where(self.is_leaf, NO_CHILD, self.first_child).astype(np.intp))
 
     @cached_property
@@ -157,6 +161,7 @@ class Tree:
 
     @cached_property
     def feature(self) -> NDArray[np.intp]:
+        """The column that each split tests; a leaf has -2."""
         feature = (self.nodes["test"] >> _node.FEATURE_BIT).astype(np.intp)
         return _frozen(np.where(self.is_leaf, UNDEFINED, feature))
 
@@ -178,6 +183,7 @@ class Tree:
 
     @cached_property
     def missing_go_to_left(self) -> NDArray[np.uint8]:
+        """1 for each split that sends missing values to its first child."""
         return _frozen(((self.missing == Missing.GOES_LEFT) & ~self.is_leaf).astype(np.uint8))
 
     @property
@@ -188,12 +194,15 @@ class Tree:
     @property
     def saw_missing(self) -> NDArray[np.bool_]:
         """Whether a training row came to the split without a value for its feature."""
-        return np.not_equal(self.stats["notes"] & _node.SAW_MISSING_BIT, 0)
+        return self._noted(_node.SAW_MISSING_BIT)
 
     @property
     def needs_float64(self) -> NDArray[np.bool_]:
         """Whether float32 would merge the training values on either side of the threshold."""
-        return np.not_equal(self.stats["notes"] & _node.NEEDS_FLOAT64_BIT, 0)
+        return self._noted(_node.NEEDS_FLOAT64_BIT)
+
+    def _noted(self, bit: int) -> NDArray[np.bool_]:
+        return _frozen(self.stats["notes"] & bit != 0)
 
     def listed_levels(self, node: int) -> NDArray[np.int32]:
         """The codes that a subset split sends to its lighter child, the side its `Kind` names."""
@@ -204,14 +213,17 @@ class Tree:
 
     @cached_property
     def n_node_samples(self) -> NDArray[np.intp]:
+        """The number of distinct training rows that reached each node."""
         return _frozen(self.stats["rows"].astype(np.intp))
 
     @property
     def weighted_n_node_samples(self) -> NDArray[np.float64]:
+        """The total weight of the training rows that reached each node."""
         return _frozen(self.stats["weight"])
 
     @property
     def impurity(self) -> NDArray[np.float64]:
+        """Each node's impurity under the criterion."""
         return _frozen(self.stats["impurity"])
 
     @property

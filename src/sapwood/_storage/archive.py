@@ -54,15 +54,23 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
         draft.unlink(missing_ok=True)
 
 
-def write_archive(path: Path, document: Any, arrays: Mapping[str, NDArray[Any]]) -> None:
+def write_archive(path: Path, document: Any, arrays: Mapping[str, list[NDArray[Any]]]) -> None:
     """Write the file. A bare ZipInfo carries no clock time, so equal models give equal bytes."""
     with _replacing(path) as file, ZipFile(file, "w") as archive:
         archive.writestr(ZipInfo(DOCUMENT), json.dumps(document, allow_nan=False))
-        for name, array in arrays.items():
+        for name, parts in arrays.items():
             with archive.open(ZipInfo(name), "w", force_zip64=True) as member:
-                header = np.lib.format.header_data_from_array_1_0(array)
-                np.lib.format.write_array_header_1_0(member, header)
-                member.write(array.reshape(-1).view(np.uint8).data)
+                _write_array(member, parts)
+
+
+def _write_array(member: IO[bytes], parts: list[NDArray[Any]]) -> None:
+    """Write one array, or several flat ones end to end."""
+    dtype = np.result_type(*{part.dtype for part in parts}).newbyteorder("<")
+    shape = (sum(map(len, parts)),) if parts[1:] else parts[0].shape
+    header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(member, header)
+    for part in parts:
+        member.write(np.ascontiguousarray(part, dtype).reshape(-1).view(np.uint8).data)
 
 
 class ArchiveReader:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sapwood._estimators import ESTIMATORS, Classifier, Estimator, Fitted, Forest
 from sapwood._estimators.content import from_content, to_content
 from sapwood._estimators.parameters import check_parameters
-from sapwood._model.packing import require
+from sapwood._model.packing import Pieces, pack_in_pieces, require
 from sapwood._storage.archive import ARRAY_TYPE
 from sapwood._storage.tags import TAGS
 from sapwood._tuning import GridSearchCV
@@ -45,20 +45,22 @@ def _check_live_parameters(model: Estimator) -> None:
 
 
 class Encoder:
-    """Turns values into JSON's types, and gathers their `arrays` by member name."""
+    """Turns values into JSON's types, and gathers the parts of their `arrays` by member name."""
 
     def __init__(self) -> None:
-        self.arrays: dict[str, NDArray[Any]] = {}
+        self.arrays: dict[str, list[NDArray[Any]]] = {}
 
     def model(self, model: Any) -> dict[str, Any]:
         cls = type(model)
         results = {name: value for name, value in vars(model).items() if _is_result(cls, name)}
-        if fitted := isinstance(model, Estimator) and model._is_fitted:
+        content = None
+        if isinstance(model, Estimator) and model._is_fitted:
             _check_live_parameters(model)
+            content = to_content(model._fitted, pack_in_pieces)
         return {
             "class": cls.__name__,
             "parameters": self._value(model.get_params(deep=False)),
-            "fitted": self._value(to_content(model._fitted), vital=True) if fitted else None,
+            "fitted": self._value(content, vital=True),
             "results": self._value(results),
         }
 
@@ -75,6 +77,8 @@ class Encoder:
                 key: self._value(item, key if _WORD.fullmatch(key) else name, vital)
                 for key, item in value.items()
             }
+        if isinstance(value, Pieces):
+            return {"$array": self._member(value.parts, name)}
         if is_model(value):
             return {"$model": self.model(value)}
         if hasattr(type(value), "__array__") and not isinstance(
@@ -82,7 +86,7 @@ class Encoder:
         ):
             value = np.asarray(value)
             if ARRAY_TYPE.fullmatch(value.dtype.str.replace(">", "<")):
-                return {"$array": self._member(value, name)}
+                return {"$array": self._member([value], name)}
         for tag, (kind, simplify, _, suits) in TAGS.items():
             if isinstance(value, kind) and suits(value):
                 return {tag: self._value(simplify(value), name, vital)}
@@ -93,11 +97,11 @@ class Encoder:
             )
         return {"$unsaved": getattr(value, "__qualname__", type(value).__qualname__)}
 
-    def _member(self, array: NDArray[Any], name: str) -> str:
+    def _member(self, parts: list[NDArray[Any]], name: str) -> str:
         member = f"{name}.npy"
         if member in self.arrays:
             member = f"{name}-{len(self.arrays)}.npy"
-        self.arrays[member] = np.asarray(array, array.dtype.newbyteorder("<"), order="C")
+        self.arrays[member] = parts
         return member
 
 
