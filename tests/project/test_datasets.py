@@ -27,7 +27,7 @@ def test_watermelon_goes_straight_into_id3_with_its_names():
     melons = load_watermelon()
     model = sapwood.ID3Classifier().fit(melons.data, melons.target)
     assert list(model.feature_names_in_) == melons.feature_names
-    assert list(model.classes_) == melons.target_names
+    assert list(model.classes_) == list(melons.target_names)
     assert_array_equal(model.predict(melons.data), melons.target)
 
 
@@ -37,3 +37,11 @@ def test_each_call_gives_a_fresh_copy_of_the_same_table(load):
     assert_equal((dataset.data, dataset.target), (X, y))
     assert not np.shares_memory(dataset.target, y)
     assert "Source:" in dataset.DESCR
+
+
+def test_iris_serves_the_idioms_of_scikit_learns_tutorials():
+    ours, theirs = load_iris(as_frame=True), sklearn.datasets.load_iris(as_frame=True)
+    for name in "data", "target", "frame":
+        assert ours[name].equals(theirs[name])
+    assert_array_equal(ours.target_names[ours.target], theirs.target_names[theirs.target])
+    assert set(ours.keys()) <= set(theirs)

@@ -361,3 +361,29 @@ def test_groups_are_never_silently_ignored(cv):
     X, y = numeric_table(0, classify=False)
     with pytest.raises(ValueError, match="splitter"):
         GridSearchCV(RandomForestRegressor(2), {}, cv=cv).fit(X, y, groups=np.arange(80) % 4)
+
+
+class Renamed(DecisionTreeRegressor):
+    pass
+
+
+class FitsOnLogs(DecisionTreeRegressor):
+    def fit(self, X, y):
+        return super().fit(X, np.log1p(np.abs(y)))
+
+
+class Shallow(RandomForestRegressor):
+    def __init__(self, max_depth=1):
+        super().__init__(3, max_depth=max_depth, random_state=0)
+
+
+@pytest.mark.parametrize("subclass", [Renamed, FitsOnLogs, Shallow])
+def test_a_subclass_is_searched_as_it_fits(subclass):
+    X = np.random.default_rng(0).random((60, 3))
+    ours, theirs = (
+        search(subclass(), {"max_depth": [1, 3]}, cv=3, pre_dispatch=1, return_train_score=True)
+        for search in (GridSearchCV, model_selection.GridSearchCV)
+    )
+    assert_same_search(ours.fit(X, X.sum(axis=1)), theirs.fit(X, X.sum(axis=1)))
+    assert_array_equal(ours.predict(X), theirs.predict(X))
+    assert type(ours.best_estimator_) is subclass

@@ -260,7 +260,7 @@ def test_bad_arguments_are_named():
         (lambda: prune(model, ccp_alpha=np.nan), "ccp_alpha must be"),
         (lambda: prune(model, X, y[1:]), "rows"),
         (lambda: prune(model, X[:, 1:], y), "features"),
-        (lambda: prune(model, X, y.astype(str)), "none of the model's classes"),
+        (lambda: prune(model, X, y + 10), "none of the model's classes"),
         (lambda: prune(clone(model), ccp_alpha=0.1), "not fitted"),
         (lambda: prune("tree", ccp_alpha=0.1), "model must be"),
         (lambda: prune_cv(sapwood.RandomForestClassifier(), X, y), "GridSearchCV"),

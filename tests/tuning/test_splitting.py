@@ -102,3 +102,9 @@ def test_a_number_of_folds_gives_scikit_learns(seed):
             ours = make_folds(n_folds, X, targets, None, classify)
             for fold, wanted in zip(ours, splitter.split(X, targets), strict=True):
                 assert list(map(list, fold)) == list(map(list, wanted))
+
+
+def test_ratings_serve_as_strata():
+    stars = np.repeat([0.5, 1.0, 4.5], [4, 8, 12])
+    _, test = train_test_split(stars, stratify=stars, random_state=0)
+    assert sorted(test) == sorted(stars[::4])

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood._estimators import Estimator, Fitted, Forest, Training, draw_seed
+from sapwood._estimators import ESTIMATORS, Estimator, Fitted, Forest, Training, draw_seed
 from sapwood._model.growth import Rules, TrainingSet
 from sapwood._model.pruning import cut_to_limits, prune_to_alpha
 from sapwood._model.tree import Tree
@@ -42,6 +42,12 @@ class Family(NamedTuple):
     @property
     def first(self) -> Estimator:
         return next(iter(self.members.values()))
+
+
+def can_be_cut(estimator: Estimator) -> bool:
+    """False for a subclass that is built or fitted in its own way, which cutting would skip."""
+    own = type(estimator)
+    return any(own.fit is cls.fit and own.__init__ is cls.__init__ for cls in ESTIMATORS.values())
 
 
 def find_families(estimators: Sequence[Estimator]) -> list[Family]:

@@ -13,10 +13,9 @@ from sapwood._estimators.parameters import PARAMETERS, check_parameters
 from sapwood._model.held_out import error_units
 from sapwood._model.pruning import WeakestLinks, prune_to_alpha, prune_to_least_error
 from sapwood._table import count_rows
-from sapwood._tuning.samples import Sample
+from sapwood._tuning.samples import Model, Sample
 from sapwood._tuning.splitting import make_folds
 
-Model = TypeVar("Model", bound=Estimator)
 LoneTree = TypeVar("LoneTree", bound=SingleTree)
 
 # Mean scores this close differ by rounding alone.
@@ -96,13 +95,10 @@ def prune_cv(
     if rule not in ("1se", "best"):
         raise ValueError(f"rule must be '1se' or 'best', not {rule!r}.")
 
-    def grow(sample: Sample) -> LoneTree:
-        return deepcopy(estimator._twin(ccp_alpha=0.0)).fit(*sample)
-
-    sample = Sample.of(X, y, sample_weight)
+    sample, unpruned = Sample.of(X, y, sample_weight), estimator._twin(ccp_alpha=0.0)
     classify = isinstance(estimator, Classifier)
     folds = make_folds(cv, X, y, groups, classify)
-    whole = grow(sample)
+    whole = sample.fit(unpruned)
     links = WeakestLinks.of(whole.tree_)
     alphas = _midpoints(links.steps())
     # A fold whose targets are all equal has no R² of its own, and borrows the whole's variance.
@@ -111,7 +107,7 @@ def prune_cv(
 
     scores = np.empty((len(folds), len(alphas)))
     for of_fold, (train, test) in zip(scores, folds, strict=True):
-        model = grow(sample.take(train))
+        model = sample.take(train).fit(unpruned)
         saved, error = sample.take(test).coded_for(model._fitted, units).savings(model.tree_)
         of_fold[:] = 1 - error - WeakestLinks.of(model.tree_).pruned_total(saved, alphas)
 

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from copy import deepcopy
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood._estimators import Fitted
+from sapwood._estimators import Estimator, Fitted
 from sapwood._model.held_out import HeldOut, error_units
 from sapwood._table import count_rows, sample_weights, take_rows
+
+Model = TypeVar("Model", bound=Estimator)
 
 
 class Sample(NamedTuple):
@@ -29,6 +32,13 @@ class Sample(NamedTuple):
             return self
         weights = None if self.weights is None else self.weights[rows]
         return Sample(take_rows(self.X, rows), take_rows(self.y, rows), weights)
+
+    def fit(self, estimator: Model) -> Model:
+        """A copy of the estimator, with its own generator, fitted on these rows."""
+        extra = {} if self.weights is None else {"sample_weight": self.weights}
+        model = deepcopy(estimator)
+        model.fit(self.X, self.y, **extra)
+        return model
 
     def coded_for(self, fitted: Fitted, unit_if_constant: Any = 1.0) -> HeldOut:
         """These rows as a model's trees read them."""

@@ -12,10 +12,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood._estimators import ESTIMATORS, Classifier, Estimator, Parameterized, not_fitted
+from sapwood._estimators import Classifier, Estimator, Parameterized, not_fitted
 from sapwood._estimators.parameters import PARAMETERS, check_parameters
 from sapwood._parallel import progress
-from sapwood._tuning.families import Family, find_families, with_threads
+from sapwood._tuning.families import Family, can_be_cut, find_families, with_threads
 from sapwood._tuning.grid import Outcome, list_cells, tabulate
 from sapwood._tuning.samples import Sample
 from sapwood._tuning.scoring import SOLE, Scorer, apply_scorer, make_scorers
@@ -50,6 +50,7 @@ class GridSearchCV(Parameterized):
     Parameters
     ----------
     estimator : a sapwood tree or forest. If its `random_state` is None, all cells share one seed.
+        A subclass with its own `__init__` or `fit` is fitted afresh for every cell.
     param_grid : a dict from parameter names to lists of values, or a list of such dicts.
     scoring : None for accuracy or R², a scikit-learn scorer's name, or a function(estimator, X, y)
         for which greater is better. A list of names or a dict gives several scores.
@@ -59,6 +60,7 @@ class GridSearchCV(Parameterized):
     refit : whether to fit the best cell on all rows. With several scores, the name of the one that
         decides. A function(cv_results_) may return the index of the cell instead.
     verbose : show a progress bar.
+    pre_dispatch : has no effect, since threads share the data and no copies wait in a queue.
     error_score : the score of a fit or a scorer that fails, or "raise".
     return_train_score : also score each fold's training rows.
 
@@ -90,6 +92,7 @@ class GridSearchCV(Parameterized):
         refit: bool | str | Callable[[dict[str, Any]], int] = True,
         verbose: int = 0,
         *,
+        pre_dispatch: int | str = "2*n_jobs",
         error_score: float | str = np.nan,
         return_train_score: bool = False,
     ) -> None:
@@ -100,6 +103,7 @@ class GridSearchCV(Parameterized):
         self.n_jobs = n_jobs
         self.refit = refit
         self.verbose = verbose
+        self.pre_dispatch = pre_dispatch
         self.error_score = error_score
         self.return_train_score = return_train_score
 
@@ -122,17 +126,17 @@ class GridSearchCV(Parameterized):
         sample = Sample.of(X, y, sample_weight)
         folds = self._folds(sample, groups, candidates)
         n_splits = len(folds) if folds else 1
-        families = find_families(candidates)
+        families = find_families(candidates) if can_be_cut(self.estimator) else []
 
         with progress(len(cells) * n_splits + bool(self.refit), self.verbose, "fit") as advance:
             strict = self.error_score == "raise"
             trials = Trials(
                 sample, folds, scorers, self.return_train_score, strict, self.n_jobs, advance
             )
-            outcomes = trials.run(families)
+            outcomes = trials.run(families) if families else trials.run_afresh(candidates)
             found = self._judge(cells, n_splits, outcomes)
             if self.refit:
-                found |= self._refit(found["best_index_"], families, sample)
+                found |= self._refit(candidates, found["best_index_"], families, sample)
                 advance(1)
 
         for name in [name for name in vars(self) if name.endswith("_")]:
@@ -141,8 +145,7 @@ class GridSearchCV(Parameterized):
         return self
 
     def _check_parameters(self) -> None:
-        # A subclass may fit in its own way, which cutting trees would pass over.
-        if type(self.estimator) not in ESTIMATORS.values():
+        if not isinstance(self.estimator, Estimator):
             raise ValueError(
                 f"estimator must be one of sapwood's trees or forests, not {self.estimator!r}. "
                 "sklearn.model_selection.GridSearchCV takes any estimator, pipelines included."
@@ -165,6 +168,8 @@ class GridSearchCV(Parameterized):
             raise ValueError(
                 "cv='oob' needs a forest with bootstrap=True in every cell; otherwise use folds."
             )
+        if not can_be_cut(self.estimator):
+            raise ValueError("cv='oob' would bypass this subclass's own way to fit: use folds.")
         if groups is not None:
             raise ValueError("cv='oob' cannot keep groups apart: pass a splitter as cv instead.")
         return None
@@ -214,14 +219,19 @@ class GridSearchCV(Parameterized):
             )
         return str(self.refit)
 
-    def _refit(self, cell: int, families: list[Family], sample: Sample) -> dict[str, Any]:
+    def _refit(
+        self, candidates: list[Estimator], cell: int, families: list[Family], sample: Sample
+    ) -> dict[str, Any]:
         """Fit with the search's own seed and threads, which leave no mark on the parameters."""
         start = perf_counter()
-        family = next(family for family in families if cell in family.members)
-        worker = with_threads(family.members[cell], self.n_jobs)
-        training = worker._prepare(*sample)
-        fitted = complete(worker, worker._grow(training, family.seed), training)._fitted
-        best = deepcopy(family.members[cell])._adopt(fitted)
+        if families:
+            seed = next(family.seed for family in families if cell in family.members)
+            worker = with_threads(candidates[cell], self.n_jobs)
+            training = worker._prepare(*sample)
+            fitted = complete(worker, worker._grow(training, seed), training)._fitted
+            best = deepcopy(candidates[cell])._adopt(fitted)
+        else:
+            best = sample.fit(candidates[cell])
         return {"best_estimator_": best, "refit_time_": perf_counter() - start}
 
     # Using the best model

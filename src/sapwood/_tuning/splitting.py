@@ -114,6 +114,11 @@ def _generator(random_state: Any) -> Any:
 
 def _strata(labels: Any, n_rows: int) -> Rows:
     """A number for each row's label, or combination of labels."""
+    if (values := np.asarray(labels)).dtype.kind == "f" and values.ndim == 1:
+        # Fractions that repeat, such as ratings, are no classes but serve as strata.
+        _, strata, sizes = np.unique(values, return_inverse=True, return_counts=True)
+        if sizes.min() > 1:
+            return strata
     try:
         _, codes = Targets.learn(labels, n_rows, classify=True)
     except ValueError as error:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import product
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -65,36 +66,69 @@ class Trials(NamedTuple):
         nursery = Nursery(self.sample, self.n_jobs)
         return [outcome for task in tasks for outcome in self._try(task, nursery.grow(task))]
 
+    def run_afresh(self, estimators: list[Estimator]) -> list[Outcome]:
+        """Fit each cell on each fold by its own `fit`."""
+
+        def one(pair: tuple[int, int]) -> Outcome:
+            cell, fold = pair
+            start, (train, test) = perf_counter(), folds[fold]
+            rows = self.sample.take(train)
+            try:
+                model = rows.fit(estimators[cell])
+            except Exception as error:
+                return self._failure(cell, fold, error)
+            score_test = partial(self._score, model, self.sample.take(test))
+            return self._outcome(cell, fold, perf_counter() - start, score_test, model, rows)
+
+        folds = self.folds or []
+        pairs = product(range(len(estimators)), range(len(folds)))
+        return in_threads(one, pairs, thread_count(self.n_jobs))
+
     def _try(self, task: Task, grown: Grown | ValueError) -> Iterator[Outcome]:
         members = task.family.members
         if isinstance(grown, ValueError):
-            if self.stop_at_error:
-                raise grown
-            self.advance(len(members))
-            parts = ["test", "train"] if self.score_training_rows else ["test"]
-            for cell in members:
-                yield Outcome(cell, task.fold, 0.0, 0.0, {part: {} for part in parts}, [grown])
+            yield from (self._failure(cell, task.fold, grown) for cell in members)
             return
 
         test = None if self.folds is None else self.sample.take(self.folds[task.fold][1])
-        train = self.sample.take(task.train) if self.score_training_rows else None
+        train = self.sample.take(task.train if self.score_training_rows else None)
         n_threads = threads_for(task.family.first, self.n_jobs)
         start = perf_counter()
         for cell, fitted in grown.cut(task.family, n_threads):
             checkpoint()
             model = complete(with_threads(members[cell], self.n_jobs), fitted, grown.training)
-            ready = perf_counter()
-            errors: list[Exception] = []
+            fit_time = grown.seconds / len(members) + perf_counter() - start
             if test is None:
-                scores = {"test": self._score_out_of_bag(model, grown.training, n_threads, errors)}
+                score_test = partial(self._score_out_of_bag, model, grown.training, n_threads)
             else:
-                scores = {"test": self._score(model, test, errors)}
-            times = grown.seconds / len(members) + ready - start, perf_counter() - ready
-            if train is not None:
-                scores["train"] = self._score(model, train, errors)
-            self.advance(1)
-            yield Outcome(cell, task.fold, *times, scores, errors)
+                score_test = partial(self._score, model, test)
+            yield self._outcome(cell, task.fold, fit_time, score_test, model, train)
             start = perf_counter()
+
+    def _outcome(
+        self,
+        cell: int,
+        fold: int,
+        fit_time: float,
+        score_test: Callable[[list[Exception]], dict[str, float]],
+        model: Estimator,
+        train: Sample,
+    ) -> Outcome:
+        errors: list[Exception] = []
+        start = perf_counter()
+        scores = {"test": score_test(errors)}
+        score_time = perf_counter() - start
+        if self.score_training_rows:
+            scores["train"] = self._score(model, train, errors)
+        self.advance(1)
+        return Outcome(cell, fold, fit_time, score_time, scores, errors)
+
+    def _failure(self, cell: int, fold: int, error: Exception) -> Outcome:
+        if self.stop_at_error:
+            raise error
+        self.advance(1)
+        parts = ["test", "train"] if self.score_training_rows else ["test"]
+        return Outcome(cell, fold, 0.0, 0.0, {part: {} for part in parts}, [error])
 
     def _score(self, model: Estimator, sample: Sample, errors: list[Exception]) -> dict[str, float]:
         scores: dict[str, float] = {}

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import csv
+from collections.abc import KeysView
 from dataclasses import dataclass, field
+from importlib import import_module
 from importlib.resources import files
-from typing import Any, Generic, Literal, TypeVar, overload
+from typing import Any, Literal, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 __all__ = ["Dataset", "load_california_housing", "load_iris", "load_watermelon"]
 
-Data = TypeVar("Data")
-Matrix = NDArray[np.float64]
-Columns = dict[str, NDArray[Any]]
+Pair = tuple[Any, Any]
 
 _CALIFORNIA = """\
 California housing: 20,640 census block groups of 1990.
@@ -56,8 +56,8 @@ Without 密度 and 含糖率 it is data set 2.0.
 
 
 @dataclass
-class Dataset(Generic[Data]):
-    """A table with its target.
+class Dataset:
+    """A table with its target. `dataset["data"]` is `dataset.data`.
 
     Attributes
     ----------
@@ -65,14 +65,32 @@ class Dataset(Generic[Data]):
     target : one value a row.
     feature_names : the names of the columns of `data`.
     target_names : the names of the classes in sorted order, or the name of a numeric target.
+    frame : with `as_frame`, the features and the target in one data frame.
     DESCR : what the columns mean and where they come from.
     """
 
-    data: Data = field(repr=False)
-    target: NDArray[Any] = field(repr=False)
+    data: Any = field(repr=False)
+    target: Any = field(repr=False)
     feature_names: list[str]
-    target_names: list[str]
+    target_names: NDArray[np.str_]
     DESCR: str = field(repr=False)
+    frame: Any = field(default=None, repr=False)
+
+    def keys(self) -> KeysView[str]:
+        """The names of the attributes."""
+        return vars(self).keys()
+
+    def __getitem__(self, key: str) -> Any:
+        return vars(self)[key]
+
+
+def _served(dataset: Dataset, target: str, return_X_y: bool, as_frame: bool) -> Dataset | Pair:
+    if as_frame:
+        pd = import_module("pandas")
+        dataset.data = pd.DataFrame(dataset.data, columns=dataset.feature_names)
+        dataset.target = pd.Series(dataset.target, name=target)
+        dataset.frame = dataset.data.join(dataset.target)
+    return (dataset.data, dataset.target) if return_X_y else dataset
 
 
 def _read_csv(file: str) -> dict[str, NDArray[np.str_]]:
@@ -81,13 +99,16 @@ def _read_csv(file: str) -> dict[str, NDArray[np.str_]]:
 
 
 @overload
-def load_california_housing(*, return_X_y: Literal[False] = False) -> Dataset[Matrix]: ...
+def load_california_housing(
+    *, return_X_y: Literal[False] = False, as_frame: bool = False
+) -> Dataset: ...
 @overload
-def load_california_housing(*, return_X_y: Literal[True]) -> tuple[Matrix, NDArray[Any]]: ...
-def load_california_housing(*, return_X_y: bool = False) -> object:
+def load_california_housing(*, return_X_y: Literal[True], as_frame: bool = False) -> Pair: ...
+def load_california_housing(*, return_X_y: bool = False, as_frame: bool = False) -> object:
     """Median house values of 20,640 California districts, with 8 numeric features.
 
-    Returns a `Dataset`, or with `return_X_y` only its `data` and `target`.
+    Returns a `Dataset`, or with `return_X_y` only its `data` and `target`; with
+    `as_frame`, those are pandas objects.
     """
     # Each value is stored as a fraction of whole numbers, which compresses well, and as the few
     # units in the last place by which the published value differs from that fraction.
@@ -101,36 +122,39 @@ def load_california_housing(*, return_X_y: bool = False) -> object:
     X, y = columns[:-1].T.copy(), columns[-1].copy()
     names = ["MedInc", "HouseAge", "AveRooms", "AveBedrms", "Population", "AveOccup"]
     names += ["Latitude", "Longitude"]
-    return (X, y) if return_X_y else Dataset(X, y, names, ["MedHouseVal"], _CALIFORNIA)
+    dataset = Dataset(X, y, names, np.array(["MedHouseVal"]), _CALIFORNIA)
+    return _served(dataset, "MedHouseVal", return_X_y, as_frame)
 
 
 @overload
-def load_iris(*, return_X_y: Literal[False] = False) -> Dataset[Matrix]: ...
+def load_iris(*, return_X_y: Literal[False] = False, as_frame: bool = False) -> Dataset: ...
 @overload
-def load_iris(*, return_X_y: Literal[True]) -> tuple[Matrix, NDArray[Any]]: ...
-def load_iris(*, return_X_y: bool = False) -> object:
+def load_iris(*, return_X_y: Literal[True], as_frame: bool = False) -> Pair: ...
+def load_iris(*, return_X_y: bool = False, as_frame: bool = False) -> object:
     """Four measurements of 150 irises; the target numbers their species 0, 1 and 2.
 
-    Returns a `Dataset`, or with `return_X_y` only its `data` and `target`.
+    Returns a `Dataset`, or with `return_X_y` only its `data` and `target`; with
+    `as_frame`, those are pandas objects.
     """
     columns = _read_csv("iris.csv")
     species, y = np.unique(columns.pop("species"), return_inverse=True)
     X = np.column_stack(list(columns.values())).astype(np.float64)
-    return (X, y) if return_X_y else Dataset(X, y, list(columns), species.tolist(), _IRIS)
+    return _served(Dataset(X, y, list(columns), species, _IRIS), "target", return_X_y, as_frame)
 
 
 @overload
-def load_watermelon(*, return_X_y: Literal[False] = False) -> Dataset[Columns]: ...
+def load_watermelon(*, return_X_y: Literal[False] = False, as_frame: bool = False) -> Dataset: ...
 @overload
-def load_watermelon(*, return_X_y: Literal[True]) -> tuple[Columns, NDArray[Any]]: ...
-def load_watermelon(*, return_X_y: bool = False) -> object:
+def load_watermelon(*, return_X_y: Literal[True], as_frame: bool = False) -> Pair: ...
+def load_watermelon(*, return_X_y: bool = False, as_frame: bool = False) -> object:
     """The 17 melons of Zhou Zhihua's textbook; the target is 是 for a good one, else 否.
 
-    Returns a `Dataset`, or with `return_X_y` only its `data` and `target`. The data is a dict of
-    six text columns and two numeric ones, 密度 and 含糖率, so a model learns their names.
+    Returns a `Dataset`, or with `return_X_y` only its `data` and `target`; with
+    `as_frame`, those are pandas objects. Otherwise the data is a dict of six text columns and two
+    numeric ones, 密度 and 含糖率, so a model learns their names.
     """
-    X: Columns = _read_csv("watermelon.csv")
+    X: dict[str, NDArray[Any]] = _read_csv("watermelon.csv")
     y = X.pop("好瓜")
     for name in "密度", "含糖率":
         X[name] = X[name].astype(np.float64)
-    return (X, y) if return_X_y else Dataset(X, y, list(X), np.unique(y).tolist(), _WATERMELON)
+    return _served(Dataset(X, y, list(X), np.unique(y), _WATERMELON), "好瓜", return_X_y, as_frame)
