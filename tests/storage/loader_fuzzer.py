@@ -22,7 +22,7 @@ from kept_models import KEPT, answers, new_rows
 from scipy.sparse import csr_matrix
 
 import sapwood
-from sapwood._model.packing import UnreadableModelError
+from sapwood._model.damage import UnreadableModelError
 
 ROWS = new_rows()
 WHOLE = [0, 1, 2, 3, 4, 5, 255, 256, 2**15, 2**16 - 1, 2**24, 2**28, 2**31 - 1, 2**31, 2**32]

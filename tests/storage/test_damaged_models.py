@@ -119,7 +119,7 @@ def test_a_forest_is_no_lone_tree(refused):
         ("tree-regressor", "node_count", 0, 0, "empty"),
         ("tree-regressor", "node_count", 0, 2**31 - 1, "children has the wrong shape"),
         ("tree-regressor", "node_count", 0, 2**63, "node_count is out of range"),
-        ("tree-regressor", "children", 0, 0, "wrong shape"),
+        ("tree-regressor", "children", 0, 0, "no split leads to"),
         ("tree-regressor", "children", 0, 1, "number of children"),
         ("tree-regressor", "children", 0, 2**31 - 1, "number of children"),
         ("tree-regressor", "feature", 0, 5, "feature is out of range"),

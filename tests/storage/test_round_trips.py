@@ -65,7 +65,7 @@ def test_every_kind_of_model_returns_whole(name, restored):
 
 
 def test_every_public_estimator_is_among_the_models():
-    classes = {name for name in sapwood.__all__ if name[0].isupper()}
+    classes = {name for name in sapwood.__all__ if hasattr(getattr(sapwood, name), "fit")}
     assert {type(model).__name__ for model in MODELS.values()} == classes
 
 
@@ -310,3 +310,15 @@ def test_files_of_every_format_still_open(folder, suffix):
         assert answers(model, expected["rows"]) == said, name
     bare = pickle.loads((folder / "bare-tree.pickle").read_bytes())
     assert_same_tree(bare, sapwood.load(folder / "id3.sapwood").tree_)
+
+
+@pytest.mark.parametrize("forest", [sapwood.RandomForestClassifier, sapwood.RandomForestRegressor])
+def test_the_batches_of_trees_leave_no_mark(forest, tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = {"x": rng.random(400), "soil": rng.choice(list("abcde"), 400)}
+    y = (X["x"] * 9).astype(int) % 3 + (X["soil"] < "c")
+    model = forest(9, random_state=0).fit(X, y, rng.integers(1, 3, 400))
+    sapwood.save(model, tmp_path / "whole")
+    monkeypatch.setattr("sapwood._model.packing._NODES_PER_BATCH", 50)
+    sapwood.save(sapwood.load(tmp_path / "whole"), tmp_path / "batched")
+    assert (tmp_path / "batched").read_bytes() == (tmp_path / "whole").read_bytes()

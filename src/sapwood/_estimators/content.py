@@ -9,18 +9,8 @@ import numpy as np
 
 from sapwood._estimators.fitted import Fitted, OutOfBag, Sampling
 from sapwood._limits import MAX_ROWS
-from sapwood._model.packing import (
-    FORMAT_VERSION,
-    check_text,
-    check_version,
-    checking,
-    narrowed,
-    pack_trees,
-    require,
-    unpack_trees,
-    whole_number,
-    widened,
-)
+from sapwood._model.damage import check_text, checking, require, whole_number, widened
+from sapwood._model.packing import FORMAT_VERSION, check_version, narrowed, pack_trees, unpack_trees
 from sapwood._model.tree import Tree
 from sapwood._table import Schema, Targets
 

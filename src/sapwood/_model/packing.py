@@ -6,9 +6,7 @@ docs/model-format.md defines the columns.
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
 
@@ -17,11 +15,17 @@ from numpy.typing import NDArray
 
 from sapwood._core import _node, _packing
 from sapwood._limits import MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS
+from sapwood._model.damage import (
+    Columns,
+    UnreadableModelError,
+    checking,
+    require,
+    whole_number,
+    widened,
+)
 from sapwood._model.tree import Kind, Missing, Tree
 
 FORMAT_VERSION = 1
-
-Columns = Mapping[str, NDArray[Any]]
 
 # The types that columns have in memory. Packed, whole numbers take the smallest that holds them.
 _OF_NODES = {"children": "i4", "rows": "i4", "weight": "f8", "impurity": "f8"}
@@ -37,29 +41,7 @@ _OF_SPLITS = {
     "level_count": "i4",
 }
 _INFINITE_MARGIN = 0x7FF0
-_NODES_PER_BATCH = 1 << 15  # so that each batch reuses the scratch memory of the last
-
-
-def require(holds: object, fault: str) -> None:
-    """Refuse content with this `fault`, which completes "The saved model is damaged: ..."."""
-    if not holds:
-        raise ValueError(fault)
-
-
-class UnreadableModelError(ValueError):
-    """A file or pickle does not hold a model that this release can use."""
-
-
-@contextmanager
-def checking() -> Iterator[None]:
-    """Report whatever malformed content provokes as damage to the model."""
-    try:
-        yield
-    except (UnreadableModelError, OSError, MemoryError, ImportError):
-        raise
-    except Exception as error:
-        fault = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise UnreadableModelError(f"The saved model is damaged: {fault}") from error
+_NODES_PER_BATCH = 1 << 15
 
 
 def check_version(version: object) -> None:
@@ -71,21 +53,6 @@ def check_version(version: object) -> None:
         )
 
 
-def whole_number(value: Any, name: str, least: int, most: int) -> int:
-    require(
-        type(value) is int and least <= value <= most,
-        f"{name} is not a whole number from {least} to {most}",
-    )
-    return int(value)
-
-
-def check_text(array: NDArray[Any]) -> None:
-    """NumPy makes a broken str of any four bytes that are no character."""
-    if array.dtype.kind == "U":
-        characters = array.ravel().view(f"{array.dtype.byteorder}u4")
-        require(characters.max(initial=0) <= sys.maxunicode, "text is garbled")
-
-
 def narrowed(column: NDArray[Any]) -> NDArray[Any]:
     """A column of non-negative numbers in the smallest type that holds them exactly."""
     largest = column.max(initial=0)
@@ -93,21 +60,6 @@ def narrowed(column: NDArray[Any]) -> NDArray[Any]:
         return column
     narrow = column.astype(np.min_scalar_type(int(largest)), copy=False)
     return narrow if column.dtype.kind != "f" or np.array_equal(narrow, column) else column
-
-
-def widened(columns: Columns, name: str, dtype: str, length: int | None = None) -> NDArray[Any]:
-    """A column in the type that it has in memory, which must hold its values exactly."""
-    column = columns[name]
-    require(
-        isinstance(column, np.ndarray) and column.ndim == 1 and length in (None, len(column)),
-        f"{name} has the wrong shape",
-    )
-    if dtype == "f8":
-        require(column.dtype.kind in "uf" and np.can_cast(column, dtype), f"{name} is not numeric")
-    else:
-        require(column.dtype.kind == "u", f"{name} is not of an unsigned type")
-        require(column.max(initial=0) <= np.iinfo(dtype).max, f"{name} is out of range")
-    return np.require(column, dtype, ["C", "ALIGNED", "ENSUREARRAY"])
 
 
 class Pieces:
@@ -124,8 +76,7 @@ def pack_trees(trees: Sequence[Tree]) -> dict[str, NDArray[Any]]:
 
 def pack_in_pieces(trees: Sequence[Tree]) -> dict[str, Pieces]:
     """`pack_trees`, with views of the trees' own arrays where those serve."""
-    step = max(1, _NODES_PER_BATCH // trees[0].node_count)
-    batches = [_pack_batch(trees[at : at + step]) for at in range(0, len(trees), step)]
+    batches = [_pack_batch(trees[batch]) for batch in _batches([t.node_count for t in trees])]
     columns = {name: [batch[name] for batch in batches] for name in batches[0]}
     columns["impurity"] = [tree.impurity for tree in trees]
     if trees[0].class_counts:
@@ -133,6 +84,13 @@ def pack_in_pieces(trees: Sequence[Tree]) -> dict[str, Pieces]:
     else:
         columns["value"] = [tree.values.ravel() for tree in trees]
     return {name: Pieces(parts) for name, parts in columns.items()}
+
+
+def _batches(node_counts: Any) -> list[slice]:
+    """Runs of trees that are small enough for each to reuse the scratch memory of the last."""
+    batch = np.cumsum(node_counts, dtype=np.int64) // _NODES_PER_BATCH
+    edges = [*np.flatnonzero(np.diff(batch, prepend=-1)).tolist(), len(batch)]
+    return [slice(start, end) for start, end in pairwise(edges)]
 
 
 def _pack_batch(trees: Sequence[Tree]) -> dict[str, NDArray[Any]]:
@@ -163,19 +121,51 @@ def unpack_trees(
     """The trees in these columns, checked. `n_levels`, where known, is each feature's count."""
     node_count = widened(packed, "node_count", "i4")
     require(len(node_count) and node_count.all(), "a tree is empty")
+    reader, trees = _Reader(packed), []
+    for batch in _batches(node_count):
+        trees += _unpack_batch(
+            reader, node_count[batch], n_features, n_outputs, class_counts, n_levels
+        )
+    reader.finish()
+    return trees
+
+
+class _Reader:
+    """Hands out the columns stretch by stretch, in the types that they have in memory."""
+
+    def __init__(self, packed: Columns) -> None:
+        self._packed = packed
+        self._read: dict[str, int] = {}
+
+    def take(self, name: str, dtype: str, length: Any) -> NDArray[Any]:
+        start = self._read.get(name, 0)
+        end = self._read[name] = start + int(length)
+        return widened({name: self._packed[name][start:end]}, name, dtype, length)
+
+    def finish(self) -> None:
+        for name, length in self._read.items():
+            require(len(self._packed[name]) == length, f"{name} has the wrong shape")
+
+
+def _unpack_batch(
+    reader: _Reader,
+    node_count: NDArray[np.int32],
+    n_features: int,
+    n_outputs: int,
+    class_counts: tuple[int, ...],
+    n_levels: NDArray[np.int32] | None,
+) -> list[Tree]:
     starts = _starts(node_count)
-    columns = {name: widened(packed, name, dtype, starts[-1]) for name, dtype in _OF_NODES.items()}
+    columns = {name: reader.take(name, dtype, starts[-1]) for name, dtype in _OF_NODES.items()}
     splits = np.flatnonzero(columns["children"] != 0)
-    columns |= {
-        name: widened(packed, name, dtype, len(splits)) for name, dtype in _OF_SPLITS.items()
-    }
-    columns["level"] = widened(packed, "level", "i4", columns["level_count"].sum(dtype=np.int64))
+    columns |= {name: reader.take(name, dtype, len(splits)) for name, dtype in _OF_SPLITS.items()}
+    columns["level"] = reader.take("level", "i4", columns["level_count"].sum(dtype=np.int64))
     _check_statistics(columns, splits, starts[:-1])
     _check_tests(columns, columns["children"].take(splits), n_features, n_levels)
     if class_counts:
-        predictions = _unpack_shares(packed, starts, class_counts)
+        predictions = _unpack_shares(reader, starts, class_counts)
     else:
-        predictions = _unpack_values(packed, starts, n_outputs)
+        predictions = _unpack_values(reader, starts, n_outputs)
     records = _packing.put_together(node_count.tolist(), **columns)
     return [
         Tree(nodes, stats, *prediction, subsets, n_features, class_counts)
@@ -248,21 +238,21 @@ def _check_tests(
 _Predictions = Iterator[tuple[NDArray[np.float64], NDArray[np.void], NDArray[np.uint32]]]
 
 
-def _unpack_values(packed: Columns, starts: NDArray[np.int64], n_outputs: int) -> _Predictions:
-    value = widened(packed, "value", "f8", int(starts[-1]) * n_outputs)
+def _unpack_values(reader: _Reader, starts: NDArray[np.int64], n_outputs: int) -> _Predictions:
+    value = reader.take("value", "f8", int(starts[-1]) * n_outputs)
     require(np.isfinite(value).all(), "value is not finite")
     for values in np.split(value.reshape(-1, n_outputs), starts[1:-1]):
         yield values.copy(), np.empty(0, _node.SHARE), np.empty(0, np.uint32)
 
 
 def _unpack_shares(
-    packed: Columns, starts: NDArray[np.int64], class_counts: tuple[int, ...]
+    reader: _Reader, starts: NDArray[np.int64], class_counts: tuple[int, ...]
 ) -> _Predictions:
-    label_count = widened(packed, "label_count", "i4", starts[-1])
+    label_count = reader.take("label_count", "i4", starts[-1])
     require(label_count.min() >= len(class_counts), "a node lacks class shares")
     share_start = _starts(label_count)
-    label = widened(packed, "label", "i4", share_start[-1])
-    share = widened(packed, "share", "f8", share_start[-1])
+    label = reader.take("label", "i4", share_start[-1])
+    share = reader.take("share", "f8", share_start[-1])
     require(label.max() < sum(class_counts), "label is out of range")
     require(_rises_within(label, share_start), "a node's labels are out of order")
     require(share.min() >= 0 and share.max() <= 1, "share is out of range")

@@ -17,7 +17,7 @@ from zipfile import ZIP_STORED, ZipFile, ZipInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood._model.packing import check_text, require
+from sapwood._model.damage import check_text, require
 
 DOCUMENT = "model.json"
 

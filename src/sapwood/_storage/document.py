@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from sapwood._estimators import ESTIMATORS, Classifier, Estimator, Fitted, Forest
 from sapwood._estimators.content import from_content, to_content
 from sapwood._estimators.parameters import check_parameters
-from sapwood._model.packing import Pieces, pack_in_pieces, require
+from sapwood._model.damage import require
+from sapwood._model.packing import Pieces, pack_in_pieces
 from sapwood._storage.archive import ARRAY_TYPE
 from sapwood._storage.tags import TAGS
 from sapwood._tuning import GridSearchCV

@@ -8,13 +8,8 @@ from typing import Any
 from zipfile import BadZipFile
 
 from sapwood._estimators import not_fitted
-from sapwood._model.packing import (
-    FORMAT_VERSION,
-    UnreadableModelError,
-    check_version,
-    checking,
-    require,
-)
+from sapwood._model.damage import UnreadableModelError, checking, require
+from sapwood._model.packing import FORMAT_VERSION, check_version
 from sapwood._storage.archive import ArchiveReader, write_archive
 from sapwood._storage.document import Decoder, Encoder, is_model
 

@@ -17,7 +17,7 @@ from uuid import UUID
 
 import numpy as np
 
-from sapwood._model.packing import require, whole_number
+from sapwood._model.damage import require, whole_number
 from sapwood._storage.archive import ARRAY_TYPE
 from sapwood._table.values import is_instance
 
