@@ -9,6 +9,7 @@ from sapwood._core._chance cimport chance_score, measure_chance
 from sapwood._core._classes cimport make_units
 from sapwood._core._contest cimport (
     Contest,
+    constraints_on,
     free_entries,
     is_free,
     leading_lane,
@@ -22,8 +23,8 @@ from sapwood._core._node cimport GOES_LEFT, GOES_RIGHT, MULTIWAY, OWN_BRANCH, SA
 from sapwood._core._random cimport RANDOM_SPLIT, below, draw
 from sapwood._core._ranks cimport collect, order_ranks
 from sapwood._core._runs cimport Run, count_missing, limit_cuts, put_missing_first, rank_at
-from sapwood._core._scan cimport Cut, best_cut, score_cut
-from sapwood._core._simd cimport LANES, is_equal, lowest_bit, mask_bits, prefetch, splat, store
+from sapwood._core._scan cimport Constraints, Cut, best_cut, score_cut
+from sapwood._core._simd cimport LANES, is_equal, lowest_bit, mask_bits, splat, store
 from sapwood._core._subsets cimport (
     Levels,
     describe_subset,
@@ -75,8 +76,12 @@ cdef inline void try_thresholds(Contest* c, Run* run) noexcept nogil:
         if c.n_waiting == LANES:
             try_waiting(c)
     else:
-        limit_cuts(run, c.min_rows)
-        offer_threshold(c, run, best_cut(&c.targets, run, &c.constraints, c.lead.merit))
+        scan_alone(c, run)
+
+
+cdef inline void scan_alone(Contest* c, Run* run) noexcept nogil:
+    limit_cuts(run, c.min_rows)
+    offer_threshold(c, run, best_cut(&c.targets, run, constraints_on(c, run.feature), c.lead.merit))
 
 
 cdef inline void try_waiting(Contest* c) noexcept nogil:
@@ -87,6 +92,10 @@ cdef inline void try_waiting(Contest* c) noexcept nogil:
     cdef Py_ssize_t lane, n_lanes = c.n_waiting
     cdef const Run* run
     cdef Bests bests
+    if n_lanes == 1 and LANES > 2:  # a vector would cost more than it saves
+        c.n_waiting = 0
+        scan_alone(c, &c.waiting[0])
+        return
     for lane in range(LANES):
         run = &c.waiting[lane * (lane < n_lanes)]
         lists[lane], features[lane] = run.entries, run.feature
@@ -122,8 +131,6 @@ cdef inline void offer_threshold(Contest* c, const Run* run, Cut cut) noexcept n
     ):
         split.low_rank = rank_at(run, &c.node, cut.position - 1)
         split.high_rank = rank_at(run, &c.node, cut.position)
-        prefetch(run.column.values + split.low_rank)
-        prefetch(run.column.values + split.high_rank)
         split.missing = GOES_LEFT if run.missing_first else GOES_RIGHT
         split.notes, split.middle = SAW_MISSING * (run.n_missing > 0), cut.middle
 
@@ -136,6 +143,7 @@ cdef inline void try_subsets(Contest* c, const Run* by_rank) noexcept nogil:
     cdef uint64_t drawn
     cdef Py_ssize_t output
     cdef Run run
+    cdef const Constraints* constraints = constraints_on(c, by_rank.feature)
     cdef Cut cut
     find_levels(levels, by_rank)
     if levels.count > 2 and not c.random:
@@ -151,14 +159,14 @@ cdef inline void try_subsets(Contest* c, const Run* by_rank) noexcept nogil:
             key_at_random(levels, t, by_rank, &c.node, drawn)
             run = order_by_key(levels, by_rank, free_entries(c, True))
             cut.position = position_after(levels, 1 + below(drawn, levels.count - 1))
-            cut = score_cut(t, &run, &c.constraints, c.min_rows, cut.position)
+            cut = score_cut(t, &run, constraints, c.min_rows, cut.position)
         else:
             if of_classes:
                 find_class_axis(levels, t, by_rank)
             key_by_mean(levels, t, by_rank, output)
             run = order_by_key(levels, by_rank, free_entries(c, True))
             limit_cuts(&run, c.min_rows)
-            cut = best_cut(t, &run, &c.constraints, c.lead.merit + allowance * (1 - 1e-9))
+            cut = best_cut(t, &run, constraints, c.lead.merit + allowance * (1 - 1e-9))
         if takes_lead(c, run.feature, cut.score, cut.score - allowance):
             describe_subset(levels, t, by_rank, &c.node, cut.position, c.split)
 

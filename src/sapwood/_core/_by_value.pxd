@@ -7,6 +7,7 @@ from libc.stdint cimport UINT64_MAX, int64_t, uint32_t, uint64_t
 from sapwood._core._classes cimport make_units
 from sapwood._core._contest cimport (
     Contest,
+    constraints_on,
     leading_lane,
     mark_constant,
     priority_of,
@@ -127,7 +128,7 @@ cdef inline void try_draws(
         else:
             run.units, run.count, run.hole_rows = t.units, count, hole_rows
             cut = run_of_draw(&draws, lane, c.block, indices, run)
-        offer_draw(c, features[lane], &draws, lane, score_cut(t, run, &c.constraints, c.min_rows, cut))
+        offer_draw(c, features[lane], &draws, lane, score_cut(t, run, constraints_on(c, run.feature), c.min_rows, cut))
 
 
 cdef inline Py_ssize_t run_of_classes(

@@ -129,6 +129,12 @@ cdef inline Py_ssize_t leading_lane(
     return leader
 
 
+cdef inline const Constraints* constraints_on(Contest* c, uint32_t feature) noexcept nogil:
+    if c.monotonic != NULL:
+        c.constraints.direction = c.monotonic[feature]
+    return &c.constraints
+
+
 cdef inline bint is_free(const Contest* c, uint32_t feature) noexcept nogil:
     """Whether only the number of rows limits a feature's cuts."""
     return c.min_weight == 0 and (c.monotonic == NULL or c.monotonic[feature] == 0)
@@ -159,6 +165,4 @@ cdef inline Run* start_run(Contest* c, uint32_t feature) noexcept nogil:
     cdef Run* run = &c.waiting[c.n_waiting]
     run.feature, run.column = feature, &c.columns[feature]
     run.entries, run.merged_ranks = free_entries(c, False), NULL
-    if c.monotonic != NULL:
-        c.constraints.direction = c.monotonic[feature]
     return run

@@ -16,7 +16,7 @@ from sapwood._core._node cimport (
     SAW_MISSING,
     THRESHOLD,
 )
-from sapwood._core._presort cimport NO_RANK, Column
+from sapwood._core._presort cimport NO_RANK, Column, value_at
 from sapwood._core._ranks cimport Ranks, collect
 from sapwood._core._runs cimport NodeRows
 from sapwood._core._simd cimport (
@@ -83,6 +83,7 @@ cdef inline Py_ssize_t find_sides(
     cdef bint by_value = split.kind == THRESHOLD and split.low_rank == NO_RANK
     cdef uint32_t end_of_right = column.missing if split.missing == GOES_LEFT else NO_RANK
     cdef Py_ssize_t i
+    cdef double low
     if by_value and column.cells != NULL:
         compare_values(p, split, column.cells, node.rows, p.row_stride, node.count)
         return 0
@@ -96,7 +97,8 @@ cdef inline Py_ssize_t find_sides(
         memset(r.ranks + node.count, 0, LANES * sizeof(uint32_t))
         compare_values(p, split, <const char*>column.values, r.ranks, sizeof(double), node.count)
     else:
-        fix_threshold(split, column.values[split.low_rank], column.values[split.high_rank], False)
+        low = value_at(column, split.low_rank, p.row_stride)
+        fix_threshold(split, low, value_at(column, split.high_rank, p.row_stride), False)
         if split.missing == OWN_BRANCH:
             for i in range(node.count):
                 r.ranks[i] = (r.ranks[i] > split.low_rank) + (r.ranks[i] == column.missing)

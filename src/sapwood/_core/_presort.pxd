@@ -7,16 +7,12 @@ from sapwood._core._memory cimport Arena
 cdef enum:
     NO_RANK = 0x7fffffff
 
-ctypedef fused Rank:
-    uint8_t
-    uint16_t
-    uint32_t
-
 
 cdef struct Column:
     const char* cells    # a dense, ordered column's first value in X; else NULL
     void* ranks          # one for each row, or for each stored cell of a sparse column
-    double* values       # by rank
+    double* values       # by rank; or, where that would take much memory,
+    uint32_t* holders    # a row that has each rank
     uint32_t* order      # the rows by rank, as entries (see _runs.pxd), if asked for
     int32_t* stored      # a sparse column's rows, rising; NULL for a dense column
     Py_ssize_t n_stored
@@ -33,6 +29,12 @@ cdef inline uint32_t rank_in(const Column* column, Py_ssize_t cell) noexcept nog
     if column.width == 2:
         return (<const uint16_t*>column.ranks)[cell]
     return (<const uint32_t*>column.ranks)[cell]
+
+
+cdef inline double value_at(const Column* column, uint32_t rank, Py_ssize_t row_stride) noexcept nogil:
+    if column.values != NULL:
+        return column.values[rank]
+    return (<const double*>(column.cells + column.holders[rank] * row_stride))[0] + 0.0
 
 
 cdef class Columns:

@@ -10,7 +10,7 @@ cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from sapwood._core._math cimport bit_length, key_of, value_of
 from sapwood._core._simd cimport LOW_BITS, PADDING
@@ -54,6 +54,15 @@ cdef class Columns:
                 sorter.describe(&self.columns[feature], self.n_levels[feature], self.has_order)
 
 
+cdef inline void put_rank(void* ranks, uint8_t width, Py_ssize_t place, uint32_t rank) noexcept nogil:
+    if width == 1:
+        (<uint8_t*>ranks)[place] = rank
+    elif width == 2:
+        (<uint16_t*>ranks)[place] = rank
+    else:
+        (<uint32_t*>ranks)[place] = rank
+
+
 cdef prepare_sparse(Columns columns, ColumnSorter sorter, features):
     cdef const int64_t[:] starts = columns.X.indptr.astype(np.int64, copy=False)
     cdef const int32_t[::1] rows = np.ascontiguousarray(columns.X.indices, np.int32)
@@ -78,12 +87,14 @@ cdef class ColumnSorter:
     cdef object word_array
     cdef uint64_t* words
     cdef uint64_t* keys  # by cell
+    cdef uint32_t* starts
     cdef Py_ssize_t count
     cdef int cell_bits
 
     def __init__(self, Py_ssize_t capacity):
         self.arena, self.scratch = Arena(), Arena()
         self.keys = <uint64_t*>self.scratch.take(capacity, sizeof(uint64_t))
+        self.starts = <uint32_t*>self.scratch.take(capacity, sizeof(uint32_t))
         self.word_array = np.empty(capacity, np.uint64)
         cdef uint64_t[::1] words = self.word_array
         self.words = &words[0]
@@ -102,22 +113,22 @@ cdef class ColumnSorter:
     cdef int describe(self, Column* column, uint32_t n_levels, bint keep_order) except -1:
         if n_levels:
             return self.describe_levels(column, n_levels)
-        self.sort()
         cdef Py_ssize_t n_ranks
+        self.cell_bits = bit_length(self.count)
+        if not self.sort_by_counting():
+            self.sort()
         with nogil:
             n_ranks = self.flag_new_values()
         column.has_missing = self.keys[self.words[self.count - 1] & LOW_BITS] == MISSING_KEY
         self.make_room(column, n_ranks - column.has_missing)
-        column.values = <double*>self.arena.take(n_ranks + 1, sizeof(double))
+        if not keep_order or n_ranks < max(self.count // 2, 1 << 16):
+            column.values = <double*>self.arena.take(n_ranks + 1, sizeof(double))
+        else:
+            column.holders = <uint32_t*>self.arena.take(n_ranks, sizeof(uint32_t))
         if keep_order:
             column.order = <uint32_t*>self.arena.take_zeroed(self.count + PADDING, sizeof(uint32_t))
         with nogil:
-            if column.width == 1:
-                self.write_ranks(column, <uint8_t*>column.ranks)
-            elif column.width == 2:
-                self.write_ranks(column, <uint16_t*>column.ranks)
-            else:
-                self.write_ranks(column, <uint32_t*>column.ranks)
+            self.write_ranks(column)
         return 0
 
     cdef int make_room(self, Column* column, uint32_t n_values) except -1:
@@ -142,22 +153,42 @@ cdef class ColumnSorter:
         self.make_room(column, n_levels)
         column.has_levels = True
         for cell in range(self.count):
-            if column.width == 1:
-                (<uint8_t*>column.ranks)[cell] = codes[cell]
-            elif column.width == 2:
-                (<uint16_t*>column.ranks)[cell] = codes[cell]
-            else:
-                (<uint32_t*>column.ranks)[cell] = codes[cell]
+            put_rank(column.ranks, column.width, cell, codes[cell])
         return 0
+
+    cdef bint sort_by_counting(self) noexcept:
+        """Do what `sort` does if the values are whole, and span no more than their number."""
+        cdef const uint64_t* keys = self.keys
+        cdef uint32_t* starts = self.starts
+        cdef uint64_t lowest = keys[0], highest = keys[0]
+        cdef Py_ssize_t cell, place, running = 0, count = self.count
+        cdef double x, low
+        with nogil:
+            for cell in range(count):
+                x = value_of(keys[cell])
+                if not (-1e15 < x < 1e15 and x == <int64_t>x):
+                    return False
+                lowest, highest = min(lowest, keys[cell]), max(highest, keys[cell])
+            low = value_of(lowest)
+            if value_of(highest) - low >= count:
+                return False
+            memset(starts, 0, <size_t>(value_of(highest) - low + 1) * sizeof(uint32_t))
+            for cell in range(count):
+                starts[<Py_ssize_t>(value_of(keys[cell]) - low)] += 1
+            for place in range(<Py_ssize_t>(value_of(highest) - low + 1)):
+                starts[place], running = running, running + starts[place]
+            for cell in range(count):
+                place = <Py_ssize_t>(value_of(keys[cell]) - low)
+                self.words[starts[place]] = cell
+                starts[place] += 1
+        return True
 
     cdef int sort(self) except -1:
         """Order `words` by key, each with its cell in the low `cell_bits` bits."""
         cdef uint64_t* words = self.words
         cdef const uint64_t* keys = self.keys
-        cdef int bits = bit_length(self.count)
-        cdef uint64_t low = (1ULL << bits) - 1
+        cdef uint64_t low = (1ULL << self.cell_bits) - 1
         cdef Py_ssize_t cell, start = 0, end
-        self.cell_bits = bits
         with nogil:
             for cell in range(self.count):
                 words[cell] = keys[cell] & ~low | cell
@@ -209,22 +240,28 @@ cdef class ColumnSorter:
             n_distinct += is_new
         return n_distinct
 
-    cdef void write_ranks(self, Column* column, Rank* ranks) noexcept nogil:
+    cdef void write_ranks(self, Column* column) noexcept nogil:
         cdef const uint64_t* entries = self.words
         cdef const uint64_t* keys = self.keys
         cdef double* values = column.values
+        cdef void* ranks = column.ranks
+        cdef uint8_t width = column.width
         cdef Py_ssize_t i, cell, rank = -1, count = self.count
         for i in range(count):
             cell = entries[i] & LOW_BITS
             rank += entries[i] >> 31
-            ranks[cell], values[rank] = rank, value_of(keys[cell])
+            put_rank(ranks, width, cell, rank)
+            if values == NULL:
+                column.holders[rank] = cell
+            else:
+                values[rank] = value_of(keys[cell])
         if column.order != NULL:
             for i in range(count):
                 column.order[i] = entries[i]
         # A value that fills over half of the column is its median.
-        rank = ranks[entries[count // 2] & LOW_BITS]
+        cdef uint64_t median = keys[entries[count // 2] & LOW_BITS]
         cdef Py_ssize_t n_equal = 0
         for i in range(count):
-            n_equal += ranks[i] == rank
-        if 2 * n_equal > count and rank != column.missing:
-            column.common = rank
+            n_equal += keys[i] == median
+        if 2 * n_equal > count and median != MISSING_KEY:
+            column.common = rank_in(column, entries[count // 2] & LOW_BITS)

@@ -19,10 +19,10 @@ from sapwood._core._simd cimport (
     count_bits,
     equal_bits,
     first_bits,
+    gather_items,
     greatest_word,
     larger_words,
     least_word,
-    load_ranks,
     load_words,
     pack,
     smaller_words,
@@ -66,12 +66,8 @@ cdef inline void collect(
         find_stored_ranks(r, column, node)
         if not with_hole:
             fill_hole(r, column, node)
-    elif column.width == 1:  # each call compiles to its own loop
-        gather(r, column.ranks, 1, node, skipped)
-    elif column.width == 2:
-        gather(r, column.ranks, 2, node, skipped)
     else:
-        gather(r, column.ranks, 4, node, skipped)
+        gather(r, column, node, skipped)
     r.hole_rows = node.count - r.count
     if r.hole_rows:
         r.ranks[r.count], r.found[r.count] = column.common, node.count
@@ -80,8 +76,10 @@ cdef inline void collect(
 
 
 cdef inline void gather(
-    Ranks* r, const void* column, size_t width, const NodeRows* node, uint32_t skipped
+    Ranks* r, const Column* column, const NodeRows* node, uint32_t skipped
 ) noexcept nogil:
+    cdef const void* table = column.ranks
+    cdef size_t width = column.width
     cdef const uint32_t* rows = node.rows
     cdef uint32_t* ranks = r.ranks
     cdef uint32_t* found = r.found
@@ -90,9 +88,10 @@ cdef inline void gather(
     cdef Words block, low = splat_word(NO_RANK), high = splat_word(0)
     cdef unsigned kept
     for i from 0 <= i < n by WORDS:
-        block, kept = load_ranks(column, width, rows + i), first_bits(n - i)
-        low = smaller_words(low, choose_words(kept, block, low))
-        high = larger_words(high, choose_words(kept, block, high))
+        kept = first_bits(n - i)
+        block = choose_words(kept, load_words(rows + i), splat_word(rows[0]))
+        block = gather_items(table, width, block)
+        low, high = smaller_words(low, block), larger_words(high, block)
         if skipped == NO_RANK:
             store_words(ranks + i, block)
         else:

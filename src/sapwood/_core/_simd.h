@@ -32,11 +32,14 @@ __declspec(dllimport) int __stdcall IsProcessorFeaturePresent(unsigned long feat
 #define UNIT(lane) (units + (uint32_t)(2 * lists[lane][at]))
 #define FIELD(lane) (*(const double *)(row + offsets[lane]))
 #define CELL(lane) (*(const double *)(first + rows[lane] * stride))
-#define RANK(word) \
-    (width == 1   ? ((const uint8_t *)ranks)[rows[word]] \
-     : width == 2 ? ((const uint16_t *)ranks)[rows[word]] \
-                  : ((const uint32_t *)ranks)[rows[word]])
+#define ITEM(at) \
+    (width == 1   ? ((const uint8_t *)table)[at] \
+     : width == 2 ? ((const uint16_t *)table)[at] \
+                  : ((const uint32_t *)table)[at])
 #define FOUR(AT, lane) _mm256_setr_pd(AT(lane), AT(lane + 1), AT(lane + 2), AT(lane + 3))
+
+/* A gather or a compress waits for the register that it writes. So each is written here to start
+ * from its own input, under a mask that the compiler cannot see through. */
 
 /* In an exchange of words i and i ^ distance, the bit of i that tells which gets the larger. */
 #define UPPER(distance) ((distance) & ~((distance) >> 1))
@@ -66,15 +69,17 @@ typedef __m512i Words;
 #define greatest_word(a) ((uint32_t)_mm512_reduce_max_epi32(a))
 #define STEPS _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
 #define LANE_STEPS _mm512_setr_pd(0, 1, 2, 3, 4, 5, 6, 7)
-#define GATHER(table, at, width) _mm512_i32gather_epi32(at, table, width)
+#define GATHER(table, at, width) \
+    _mm512_mask_i32gather_epi32(at, _mm512_cmpge_epi32_mask(at, _mm512_setzero_si512()), at, table, width)
 #define choose_words(bits, yes, no) _mm512_mask_blend_epi32((__mmask16)(bits), no, yes)
 #define permute(a, from) _mm512_permutexvar_epi32(from, a)
 #define and_words(a, b) _mm512_and_si512(a, b)
-#define pack(a, chosen) _mm512_maskz_compress_epi32((__mmask16)(chosen), a)
+#define pack(a, chosen) compress(a, (__mmask16)(chosen))
 
 PRIMITIVE Reals add_if(Mask mask, Reals a, Reals b) { /* the multipliers are the idler units */
     return _mm512_mask3_fmadd_pd(b, _mm512_set1_pd(1), a, mask);
 }
+PRIMITIVE Words compress(Words a, __mmask16 chosen) { return _mm512_mask_compress_epi32(a, chosen, a); }
 PRIMITIVE Mask has_bit(Reals bit_sets, unsigned bit) {
     return _mm512_test_epi64_mask(_mm512_castpd_si512(bit_sets), _mm512_set1_epi64(1ull << bit));
 }
@@ -108,12 +113,12 @@ PRIMITIVE Words exchange(Words a, unsigned distance) {
 PRIMITIVE Words number(unsigned bits, uint32_t clear, uint32_t set) {
     Words a = _mm512_add_epi32(STEPS, _mm512_set1_epi32((int)clear));
     Words b = _mm512_add_epi32(STEPS, _mm512_set1_epi32((int)set));
-    return _mm512_mask_expand_epi32(_mm512_maskz_expand_epi32((__mmask16)~bits, a), (__mmask16)bits, b);
+    return _mm512_mask_expand_epi32(_mm512_mask_expand_epi32(a, (__mmask16)~bits, a), (__mmask16)bits, b);
 }
 PRIMITIVE Words look_up(const uint32_t *table, size_t size, Words at) {
     at = _mm512_and_si512(at, _mm512_set1_epi32(LOW_BITS));
     if (size > 16 * WORDS)
-        return _mm512_i32gather_epi32(at, table, 4);
+        return GATHER(table, at, 4);
     Words found = _mm512_permutex2var_epi32(load_words(table), at, load_words(table + WORDS));
     for (size_t i = 2 * WORDS; i < size; i += 2 * WORDS)
         found = _mm512_mask_mov_epi32(
@@ -147,7 +152,8 @@ typedef __m256i Words;
 #define equal_bits(a, b) top_bits(_mm256_cmpeq_epi32(a, b))
 #define STEPS _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)
 #define LANE_STEPS _mm256_setr_pd(0, 1, 2, 3)
-#define GATHER(table, at, width) _mm256_i32gather_epi32((const int *)(table), at, width)
+#define GATHER(table, at, width) \
+    _mm256_mask_i32gather_epi32(at, (const int *)(table), at, _mm256_cmpgt_epi32(at, splat_word(-1)), width)
 #define permute(a, from) _mm256_permutevar8x32_epi32(a, from)
 #define and_words(a, b) _mm256_and_si256(a, b)
 #define LOAD_BYTES(from) _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)(from)))
@@ -196,10 +202,6 @@ PRIMITIVE Words exchange(Words a, unsigned distance) {
     Words lower = _mm256_cmpeq_epi32(and_words(STEPS, _mm256_set1_epi32((int)UPPER(distance))),
                                      _mm256_setzero_si256());
     return _mm256_blendv_epi8(_mm256_max_epi32(a, b), _mm256_min_epi32(a, b), lower);
-}
-PRIMITIVE Words look_up(const uint32_t *table, size_t size, Words at) {
-    at = _mm256_and_si256(at, _mm256_set1_epi32(LOW_BITS));
-    return _mm256_i32gather_epi32((const int *)table, at, 4);
 }
 PRIMITIVE Words with_top_bits(Words a, unsigned bits) {
     const Words low = _mm256_set1_epi32(LOW_BITS);
@@ -282,9 +284,11 @@ PRIMITIVE Reals load_cells(const char *first, const uint32_t *rows, ptrdiff_t st
 PRIMITIVE Mask first_lanes(ptrdiff_t count) {
     return is_greater(splat((double)count), vsetq_lane_f64(1, splat(0), 1));
 }
-PRIMITIVE Words load_ranks(const void *ranks, size_t width, const uint32_t *rows) {
-    Words found = vsetq_lane_u32(RANK(1), vdupq_n_u32(RANK(0)), 1);
-    return vsetq_lane_u32(RANK(3), vsetq_lane_u32(RANK(2), found, 2), 3);
+PRIMITIVE Words gather_items(const void *table, size_t width, Words at) {
+    Words found = vdupq_n_u32(ITEM(vgetq_lane_u32(at, 0)));
+    found = vsetq_lane_u32(ITEM(vgetq_lane_u32(at, 1)), found, 1);
+    found = vsetq_lane_u32(ITEM(vgetq_lane_u32(at, 2)), found, 2);
+    return vsetq_lane_u32(ITEM(vgetq_lane_u32(at, 3)), found, 3);
 }
 PRIMITIVE Words mirror(Words a) { return vrev64q_u32(vextq_u32(a, a, 2)); }
 PRIMITIVE Words exchange(Words a, unsigned distance) {
@@ -292,12 +296,6 @@ PRIMITIVE Words exchange(Words a, unsigned distance) {
     Words b = distance == 1 ? vrev64q_u32(a) : distance == 2 ? vextq_u32(a, a, 2) : mirror(a);
     Words upper = vtstq_u32(vld1q_u32(steps), vdupq_n_u32(UPPER(distance)));
     return vbslq_u32(upper, vmaxq_u32(a, b), vminq_u32(a, b));
-}
-PRIMITIVE Words look_up(const uint32_t *table, size_t size, Words at) {
-    Words found = vld1q_dup_u32(table + (vgetq_lane_u32(at, 0) & LOW_BITS));
-    found = vld1q_lane_u32(table + (vgetq_lane_u32(at, 1) & LOW_BITS), found, 1);
-    found = vld1q_lane_u32(table + (vgetq_lane_u32(at, 2) & LOW_BITS), found, 2);
-    return vld1q_lane_u32(table + (vgetq_lane_u32(at, 3) & LOW_BITS), found, 3);
 }
 #define HAS_TABLES
 static uint32_t packing[1 << WORDS][WORDS], numbering[1 << WORDS][WORDS];
@@ -340,7 +338,6 @@ typedef uint32_t Words;
 #define greater_bits(a, b) ((unsigned)((a) > (b)))
 #define equal_bits(a, b) ((unsigned)((a) == (b)))
 #define count_bits(bits) (bits)
-#define look_up(table, size, at) ((table)[(at) & LOW_BITS])
 #define with_top_bits(a, bits) (((a) & LOW_BITS) | (uint32_t)(bits) << 31)
 #define pack(a, chosen) (a)
 #define add_words(a, b) ((a) + (b))
@@ -373,7 +370,7 @@ PRIMITIVE Reals load_fields(const char *row, const ptrdiff_t *offsets, size_t n_
 PRIMITIVE Reals load_cells(const char *first, const uint32_t *rows, ptrdiff_t stride) {
     return CELL(0);
 }
-PRIMITIVE Words load_ranks(const void *ranks, size_t width, const uint32_t *rows) { return RANK(0); }
+PRIMITIVE Words gather_items(const void *table, size_t width, Words at) { return ITEM(at); }
 #endif /* ------------------------------------------------------------------------------------ */
 
 #ifdef ON_REALS
@@ -398,13 +395,16 @@ PRIMITIVE Words load_ranks(const void *ranks, size_t width, const uint32_t *rows
 #define mirror(a) permute(a, ON_WORDS(sub)(splat_word(WORDS - 1), STEPS))
 #define count_bits(bits) ((unsigned)_mm_popcnt_u32(bits))
 #define first_lanes(count) is_greater(splat((double)(count)), LANE_STEPS)
-PRIMITIVE Words load_ranks(const void *ranks, size_t width, const uint32_t *rows) {
-    Words at = load_words(rows);
+PRIMITIVE Words gather_items(const void *table, size_t width, Words at) {
     if (width == 4)
-        return GATHER(ranks, at, 4);
-    return and_words(width == 1 ? GATHER(ranks, at, 1) : GATHER(ranks, at, 2),
+        return GATHER(table, at, 4);
+    return and_words(width == 1 ? GATHER(table, at, 1) : GATHER(table, at, 2),
                      splat_word(width == 1 ? 0xff : 0xffff));
 }
+#endif
+
+#ifndef __AVX512F__
+#define look_up(table, size, at) gather_items(table, 4, and_words(at, splat_word(LOW_BITS)))
 #endif
 
 #ifdef HAS_TABLES

@@ -86,7 +86,7 @@ cdef extern from "_simd.h" nogil:
     Words number(unsigned bits, uint32_t clear, uint32_t set)  # two counts, from these firsts
     Words mirror(Words a)
     Words exchange(Words a, unsigned distance)  # orders each pair of words i and i ^ distance
-    Words load_ranks(const void* ranks, size_t width, const uint32_t* rows)
+    Words gather_items(const void* table, size_t width, Words at)  # of 1, 2 or 4 bytes
 
 
 cdef enum:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from importlib import import_module
 from itertools import accumulate
 from math import frexp
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from sapwood._core._cpu import runnable_splitters
 from sapwood._core._presort import Columns
 from sapwood._core._random import draw_counts, tree_seed
 from sapwood._model.routes import choose_routes
+from sapwood._model.rules import Rules
 from sapwood._model.tree import Tree
 
 if TYPE_CHECKING:
@@ -28,24 +29,6 @@ __all__ = ["Grower", "Rules", "TrainingSet", "draw_counts", "tree_seed"]
 Weights = NDArray[np.float64] | None
 
 _CELLS_PER_SORTING_TASK = 1 << 15
-
-
-class Rules(NamedTuple):
-    """How to grow a tree, with every parameter checked and every fraction of rows resolved."""
-
-    criterion: Literal[
-        "gini", "entropy", "gain_ratio", "squared_error", "poisson", "absolute_error"
-    ]
-    splitter: Literal["best", "random", "multiway"]
-    max_features: int
-    column_order: bool  # ties between features go to the first column, not to a drawn one
-    max_depth: int | None = None
-    min_samples_split: int = 2
-    min_samples_leaf: int = 1
-    min_weight_fraction_leaf: float = 0.0
-    max_leaf_nodes: int | None = None
-    min_impurity_decrease: float = 0.0
-    monotonic: tuple[int, ...] | None = None  # of the prediction, or of the second class's share
 
 
 class TrainingSet:
@@ -75,7 +58,7 @@ class TrainingSet:
             y = y + np.array([0, *accumulate(class_counts[:-1])], np.int32)
         self.y, self.class_counts = np.ascontiguousarray(y), class_counts
 
-        lists = choose_routes(self.n_features, rules.max_features, rules.splitter).lists
+        lists = choose_routes(rules, self.n_features, y.shape[1]).lists
         X = np.require(X, requirements="A") if isinstance(X, np.ndarray) else X.tocsc()
         self.columns = Columns(X, n_levels, rules.splitter != "random", lists)
         features = range(self.n_features)
@@ -103,7 +86,7 @@ class Grower:
         check: Callable[[], object] | None = None,
         consume: bool = False,
     ) -> None:
-        routes = choose_routes(data.n_features, rules.max_features, rules.splitter)
+        routes = choose_routes(rules, data.n_features, data.y.shape[1])
         n_labels = sum(data.class_counts)
         splitter = ExactSplitter(data.columns, data.y, n_labels, rules, routes, check, consume)
         self._builder, self._rules = Builder(splitter, rules), rules
