@@ -29,9 +29,9 @@ def engines(monkeypatch):
             splitter = import_module(f"sapwood._core.{build}").ExactSplitter
             for name, routes in ROUTES.items():
 
-                def choose(*arguments, routes=routes):
+                def choose(rules, *_, routes=routes):
                     # Only the search for the best threshold can read lists.
-                    return routes._replace(lists=routes.lists and "best" in arguments)
+                    return routes._replace(lists=routes.lists and rules.splitter == "best")
 
                 with monkeypatch.context() as patch:
                     patch.setattr(growth, "ExactSplitter", splitter)
