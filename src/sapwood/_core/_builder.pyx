@@ -14,19 +14,10 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from sapwood._core._heap cimport Ranked, pop, push
-from sapwood._core._memory cimport Buffer, copy_to_array, reserve
+from sapwood._core._memory cimport Buffer, reserve, to_array
 from sapwood._core._node cimport (
-    GOES_LEFT,
-    GOES_RIGHT,
-    SAW_MISSING,
-    THRESHOLD,
-    Node,
-    Stats,
-    branches_of,
-    gains_enough,
-    is_subset,
-    leaf_at,
-    test_of,
+    GOES_LEFT, GOES_RIGHT, SAW_MISSING, THRESHOLD, Node, Stats, branches_of, gains_enough,
+    is_subset, leaf_at, test_of,
 )
 from sapwood._core._random cimport CHILD_SEED, draw
 
@@ -58,9 +49,9 @@ cdef class Splitter:
 
 @cython.final
 cdef class Builder:
-    """Grows trees one after another. `finish` copies out the last one."""
+    """Grows trees one after another."""
 
-    cdef public Splitter splitter
+    cdef Splitter splitter
     cdef Buffer nodes, stats, values, shares, share_start, subsets, buds, heap
     cdef Py_ssize_t n_nodes, n_shares, n_subset_words, n_buds, capacity
     cdef Py_ssize_t max_depth, min_rows, max_leaves, n_values
@@ -99,16 +90,18 @@ cdef class Builder:
             else:
                 self.grow_depth_first()
 
-    def finish(self):
-        """The arrays of the tree last grown."""
+    def finish(self, bint is_last):
+        """The arrays of the tree just grown."""
         cdef Py_ssize_t n = self.n_nodes
+        if is_last:
+            self.capacity = 0
         return (
-            copy_to_array(&self.nodes, n, NODE),
-            copy_to_array(&self.stats, n, STATS),
-            copy_to_array(&self.values, n * self.n_values, FLOAT64).reshape(n, self.n_values),
-            copy_to_array(&self.shares, self.n_shares, SHARE),
-            copy_to_array(&self.share_start, 0 if self.n_values else n + 1, UINT32),
-            copy_to_array(&self.subsets, self.n_subset_words, INT32),
+            to_array(&self.nodes, n, NODE, is_last),
+            to_array(&self.stats, n, STATS, is_last),
+            to_array(&self.values, n * self.n_values, FLOAT64, is_last).reshape(n, self.n_values),
+            to_array(&self.shares, self.n_shares, SHARE, is_last),
+            to_array(&self.share_start, 0 if self.n_values else n + 1, UINT32, is_last),
+            to_array(&self.subsets, self.n_subset_words, INT32, is_last),
         )
 
     cdef int grow_depth_first(self) except -1 nogil:
@@ -219,8 +212,10 @@ cdef class Builder:
         """Append a leaf that predicts as its parent does. Only classifiers have them."""
         cdef const uint32_t* start = <uint32_t*>self.share_start.data + parent
         cdef Py_ssize_t count = start[1] - start[0]
-        reserve(&self.shares, (self.n_shares + count) * sizeof(Share))  # so that the source stays put
-        return self.append_shares(self.append_leaf(bud, 0), <Share*>self.shares.data + start[0], count)
+        reserve(&self.shares, (self.n_shares + count) * sizeof(Share))  # so the source stays put
+        return self.append_shares(
+            self.append_leaf(bud, 0), <Share*>self.shares.data + start[0], count
+        )
 
     cdef inline int32_t append_leaf(self, Bud* bud, int32_t n_rows) noexcept nogil:
         cdef int32_t node = self.n_nodes
@@ -229,7 +224,9 @@ cdef class Builder:
         self.stats_of(node)[0] = Stats(0, 0, 0, n_rows, 0, 0)
         return node
 
-    cdef inline int append_shares(self, int32_t node, const Share* source, Py_ssize_t count) except -1 nogil:
+    cdef inline int append_shares(
+        self, int32_t node, const Share* source, Py_ssize_t count
+    ) except -1 nogil:
         cdef Py_ssize_t i, start = self.n_shares
         cdef uint32_t* starts = <uint32_t*>self.share_start.data + node
         if start + count > UINT32_MAX:

@@ -16,13 +16,13 @@ cdef struct Buffer:
     size_t size
 
 
-cdef int enlarge(Buffer* buffer, size_t size) except -1 nogil
+cdef int resize(Buffer* buffer, size_t size) except -1 nogil
 
 
 cdef inline int reserve(Buffer* buffer, size_t size) except -1 nogil:
     """Make room for `size` bytes in all. Earlier addresses may become invalid."""
-    return enlarge(buffer, max(size, 2 * buffer.size)) if size > buffer.size else 0
+    return resize(buffer, max(size, 2 * buffer.size)) if size > buffer.size else 0
 
 
 cdef void* address_of(array) except? NULL
-cdef object copy_to_array(const Buffer* buffer, size_t count, dtype)
+cdef object to_array(Buffer* buffer, size_t count, dtype, bint give_up)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+from cython cimport view
 from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memcpy
 
@@ -23,7 +24,7 @@ cdef enum:
     PAGE_BYTES = 4096
     LARGE_BYTES = 16 * PAGE_BYTES
 
-cdef object empty = np.empty
+cdef object empty = np.empty, frombuffer = np.frombuffer
 
 
 cdef class Arena:
@@ -55,7 +56,7 @@ cdef class Arena:
         return <char*>block + offset
 
 
-cdef int enlarge(Buffer* buffer, size_t size) except -1 nogil:
+cdef int resize(Buffer* buffer, size_t size) except -1 nogil:
     cdef char* data = <char*>realloc(buffer.data, size)
     if data == NULL:
         raise MemoryError("There is not enough memory for this tree.")
@@ -65,16 +66,23 @@ cdef int enlarge(Buffer* buffer, size_t size) except -1 nogil:
 
 cdef void* address_of(array) except? NULL:
     """Where a C-contiguous array's data is. A memoryview of records costs 30 times as much."""
-    cdef Py_buffer view
-    PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
-    cdef void* address = view.buf
-    PyBuffer_Release(&view)
+    cdef Py_buffer exported
+    PyObject_GetBuffer(array, &exported, PyBUF_SIMPLE)
+    cdef void* address = exported.buf
+    PyBuffer_Release(&exported)
     return address
 
 
-cdef object copy_to_array(const Buffer* buffer, size_t count, dtype):
-    array = empty(count, dtype)
+cdef object to_array(Buffer* buffer, size_t count, dtype, bint give_up):
+    """The buffer's first items. If it will not be used again, a large one is not copied."""
     cdef size_t size = count * <size_t>dtype.itemsize
+    cdef view.array block
+    if give_up and size > LARGE_BYTES:
+        resize(buffer, size)
+        block = <char[:size]>buffer.data
+        block.callback_free_data, buffer[0] = free, Buffer(NULL, 0)
+        return frombuffer(block, dtype)
+    array = empty(count, dtype)
     cdef void* destination = address_of(array)
     if size > LARGE_BYTES:
         with nogil:

@@ -3,6 +3,7 @@
 A walk is a chain of dependent loads, so many walkers take turns, one step each, and their loads
 overlap. With many rows the walkers are a block of rows in one tree; with few, they are one row
 in every tree. A step has no branches, and a walker at a leaf steps on the spot until it is retired.
+Where there are enough rows to repay recasting them, _tiles.pxd takes the steps.
 """
 
 import numpy as np
@@ -11,11 +12,13 @@ cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
+from sapwood._core._math cimport bit_length
 from sapwood._core._memory cimport Arena, address_of
 from sapwood._core._node cimport GOES_RIGHT, THRESHOLD, Node, Share, kind_of, missing_of
-from sapwood._core._step cimport AnySplits, Splits, Thresholds, TreeView, step
-from sapwood._core._tiles cimport TILE, WALKERS, Link, Tiles, lay_tiles, lay_tree, mark_sole_labels, sole_label, walk_tiles
-from sapwood._core._math cimport bit_length
+from sapwood._core._step cimport AnySplits, Rows, Splits, Thresholds, TreeView, step
+from sapwood._core._tiles cimport (
+    TILE, WALKERS, Link, Tiles, lay_tiles, lay_tree, mark_sole_labels, sole_label, walk_tiles,
+)
 
 cdef enum:
     BLOCK_BYTES = 1 << 19
@@ -23,12 +26,6 @@ cdef enum:
     STEPS_BETWEEN_RETIRING = 3
 
 cdef object asarray = np.asarray, zeros = np.zeros, ndarray = np.ndarray, float64 = np.float64
-
-cdef struct Rows:
-    const char* first
-    Py_ssize_t count
-    Py_ssize_t row_stride
-    Py_ssize_t column_stride
 
 cdef struct Walker:
     uint32_t node
@@ -190,7 +187,9 @@ cdef class Predictor:
             n_blocks = n_rows
         elif self.tiles_pay(n_rows // n_blocks) and visit.voters == NULL:
             arena, tiles.blind_steps = Arena(), bit_length(self.sizes[0])
-            tiles.keys = <uint64_t*>arena.take(min(n_rows, self.block_rows) + 3 * TILE, 16 * self.n_features)
+            tiles.keys = <uint64_t*>arena.take(
+                min(n_rows, self.block_rows) + 3 * TILE, 16 * self.n_features
+            )
             tiles.thresholds = <uint64_t*>arena.take(self.largest, sizeof(uint64_t))
             tiles.links = <Link*>arena.take(self.largest, sizeof(Link))
         for block in range(n_blocks):
@@ -214,11 +213,13 @@ cdef class Predictor:
             and self.n_features <= min(16 * self.n_trees, 1 << 16)
         )
 
-    cdef void visit_tiles(self, Rows rows, Py_ssize_t start, Tiles* tiles, Visit* visit) noexcept nogil:
+    cdef void visit_tiles(
+        self, Rows rows, Py_ssize_t start, Tiles* tiles, Visit* visit
+    ) noexcept nogil:
         cdef uint32_t ends[WALKERS]
         cdef Py_ssize_t tree, first, count, i, label
         cdef bint counts_votes = self.classifies and visit.sums != NULL
-        lay_tiles(tiles, rows.first, rows.count, self.n_features, rows.row_stride, rows.column_stride, False)
+        lay_tiles(tiles, rows, self.n_features, False)
         for tree in range(self.n_trees):
             lay_tree(tiles, self.trees[tree].nodes, self.sizes[tree])
             if counts_votes:
@@ -259,7 +260,9 @@ cdef class Predictor:
         cdef const uint32_t* chosen
         if self.n_features <= 16 * self.n_trees and rows.column_stride == sizeof(double):
             for i in range(rows.count):
-                visit.touched ^= touch(rows.first + i * rows.row_stride, self.n_features * sizeof(double))
+                visit.touched ^= touch(
+                    rows.first + i * rows.row_stride, self.n_features * sizeof(double)
+                )
         for tree in range(self.n_trees):
             if visit.voters != NULL:
                 count = choose_voters(visit, tree * visit.voter_stride + start, 1, rows.count)

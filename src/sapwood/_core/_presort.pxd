@@ -13,7 +13,7 @@ cdef struct Column:
     void* ranks          # one for each row, or for each stored cell of a sparse column
     double* values       # by rank; or, where that would take much memory,
     uint32_t* holders    # a row that has each rank
-    uint32_t* order      # the rows by rank, as entries (see _runs.pxd), if asked for
+    uint32_t* order      # the rows by rank, as entries (see runs.pxd), if asked for
     int32_t* stored      # a sparse column's rows, rising; NULL for a dense column
     Py_ssize_t n_stored
     uint32_t missing     # the rank of NaN, which is the number of other ranks
@@ -31,7 +31,9 @@ cdef inline uint32_t rank_in(const Column* column, Py_ssize_t cell) noexcept nog
     return (<const uint32_t*>column.ranks)[cell]
 
 
-cdef inline double value_at(const Column* column, uint32_t rank, Py_ssize_t row_stride) noexcept nogil:
+cdef inline double value_at(
+    const Column* column, uint32_t rank, Py_ssize_t row_stride
+) noexcept nogil:
     if column.values != NULL:
         return column.values[rank]
     return (<const double*>(column.cells + column.holders[rank] * row_stride))[0] + 0.0

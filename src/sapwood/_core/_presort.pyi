@@ -1,4 +1,3 @@
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,4 +11,4 @@ class Columns:
     def __init__(
         self, X: Any, n_levels: NDArray[np.int32], rank: bool, keep_order: bool
     ) -> None: ...
-    def prepare(self, features: Iterable[int]) -> None: ...
+    def prepare(self, first: int, end: int) -> None: ...

@@ -1,24 +1,28 @@
 """Turns each column into ranks, distinct values and a sorted order, once for all trees of a fit.
 
-NumPy's vectorised sort of plain integers does the work. Each cell becomes one 64-bit word: the
-leading bits of its value above its row. Cells whose leading bits tie are then sorted on the rest.
+Whole numbers of a small range are counted. For the others, NumPy's vectorised sort of integers does
+the work: each cell becomes one 64-bit word, the leading bits of its value above its row. Cells
+whose leading bits tie are then sorted on the rest.
 """
 
 import numpy as np
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int64_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from sapwood._core._math cimport bit_length, key_of, value_of
-from sapwood._core._simd cimport LOW_BITS, PADDING
+from sapwood._core._memory cimport address_of
+from sapwood._core._simd cimport LOW_BITS, PADDING, TOP_BIT
 
 cdef uint64_t MISSING_KEY = key_of(INFINITY) + 1  # its value is a NaN
 
 cdef enum:
     SHORT_RUN = 24
+    CACHED_CELLS = 1 << 19  # a larger table is read several columns at a time
+    BATCH_KEYS = 1 << 21
 
 
 @cython.final
@@ -37,151 +41,206 @@ cdef class Columns:
         self.columns = <Column*>arena.take_zeroed(self.n_features, sizeof(Column))
         self.arenas = [arena]
 
-    def prepare(self, features):
-        """Sort some of the columns. Threads may do so at once, each with its own."""
-        cdef ColumnSorter sorter = ColumnSorter(self.n_rows + 1)
-        self.arenas.append(sorter.arena)
+    def prepare(self, Py_ssize_t first, Py_ssize_t end):
+        """Sort a range of the columns. Threads may do so at once, each with its own."""
+        cdef Py_ssize_t n_keys = self.n_rows + 1
+        cdef Py_ssize_t batch = 1
+        if self.has_ranks and not self.is_sparse and n_keys * self.n_features > CACHED_CELLS:
+            batch = min(max(BATCH_KEYS // n_keys, 1), 8)
+        cdef Arena scratch = Arena()
+        cdef uint64_t* keys = <uint64_t*>scratch.take(batch * n_keys, sizeof(uint64_t))
+        cdef Ranker ranker = Ranker(n_keys)
+        self.arenas.append(ranker.arena)
         if self.is_sparse:
-            return prepare_sparse(self, sorter, features)
-        cdef const double[:, :] X = self.X
-        cdef Py_ssize_t feature
-        self.cells, self.row_stride = <const char*>&X[0, 0], X.strides[0]
-        for feature in features:
-            if not self.n_levels[feature]:
-                self.columns[feature].cells = <const char*>&X[0, feature]
-            if self.n_levels[feature] or self.has_ranks:
-                sorter.read(&X[0, feature], X.strides[0], self.n_rows)
-                sorter.describe(&self.columns[feature], self.n_levels[feature], self.has_order)
+            prepare_sparse(self, ranker, keys, first, end)
+        else:
+            prepare_dense(self, ranker, keys, first, end, batch)
 
 
-cdef inline void put_rank(void* ranks, uint8_t width, Py_ssize_t place, uint32_t rank) noexcept nogil:
-    if width == 1:
-        (<uint8_t*>ranks)[place] = rank
-    elif width == 2:
-        (<uint16_t*>ranks)[place] = rank
-    else:
-        (<uint32_t*>ranks)[place] = rank
+cdef prepare_dense(
+    Columns table, Ranker ranker, uint64_t* keys, Py_ssize_t first, Py_ssize_t end, Py_ssize_t batch
+):
+    """Read neighbouring columns together, since in a table by rows they share cache lines."""
+    cdef const double[:, :] X = table.X
+    cdef Py_ssize_t start, row, i, count, n_rows = table.n_rows
+    table.cells, table.row_stride = <const char*>&X[0, 0], X.strides[0]
+    for start from first <= start < end by batch:
+        count = min(batch, end - start)
+        for i in range(start, start + count):
+            if not table.n_levels[i]:
+                table.columns[i].cells = <const char*>&X[0, i]
+        if not (table.has_ranks or table.n_levels[start]):
+            continue
+        with nogil:
+            for row in range(n_rows):
+                for i in range(count):
+                    keys[i * n_rows + row] = key_or_missing(X[row, start + i])
+        for i in range(count):
+            ranker.rank(
+                &table.columns[start + i],
+                keys + i * n_rows,
+                n_rows,
+                table.n_levels[start + i],
+                table.has_order,
+            )
 
 
-cdef prepare_sparse(Columns columns, ColumnSorter sorter, features):
-    cdef const int64_t[:] starts = columns.X.indptr.astype(np.int64, copy=False)
-    cdef const int32_t[::1] rows = np.ascontiguousarray(columns.X.indices, np.int32)
-    cdef const double[:] data = columns.X.data
+cdef prepare_sparse(Columns table, Ranker ranker, uint64_t* keys, Py_ssize_t first, Py_ssize_t end):
+    cdef const int64_t[:] starts = table.X.indptr[first : end + 1].astype(np.int64)
+    cdef const int32_t[:] rows = table.X.indices[starts[0] : starts[end - first]].astype(np.int32)
+    cdef const double[:] data = table.X.data
     cdef Column* column
-    cdef Py_ssize_t feature, count
-    for feature in features:
-        column, count = &columns.columns[feature], starts[feature + 1] - starts[feature]
-        sorter.read(&data[starts[feature]], data.strides[0], count)
-        # One more cell stands for the zeros, so that they get a rank.
-        sorter.keys[count], sorter.count = key_of(0), count + 1
-        sorter.describe(column, columns.n_levels[feature], False)
+    cdef Py_ssize_t i, cell, count
+    for i in range(end - first):
+        column, count = &table.columns[first + i], starts[i + 1] - starts[i]
+        column.stored = <int32_t*>ranker.arena.take(count, sizeof(int32_t))
+        for cell in range(count):
+            column.stored[cell] = rows[starts[i] - starts[0] + cell]
+            keys[cell] = key_or_missing(data[starts[i] + cell])
+        keys[count] = key_of(0)  # one more cell stands for the zeros, so that they get a rank
+        ranker.rank(column, keys, count + 1, table.n_levels[first + i], False)
         column.common, column.n_stored = rank_in(column, count), count
-        column.stored = <int32_t*>sorter.arena.take(count, sizeof(int32_t))
-        if count:
-            memcpy(column.stored, &rows[starts[feature]], count * sizeof(int32_t))
+
+
+cdef inline uint64_t key_or_missing(double x) noexcept nogil:
+    return key_of(x) if x == x else MISSING_KEY
+
+
+cdef inline void put_rank(
+    void* ranks, uint8_t width, Py_ssize_t cell, uint32_t rank
+) noexcept nogil:
+    if width == 1:
+        (<uint8_t*>ranks)[cell] = rank
+    elif width == 2:
+        (<uint16_t*>ranks)[cell] = rank
+    else:
+        (<uint32_t*>ranks)[cell] = rank
 
 
 @cython.final
-cdef class ColumnSorter:
+cdef class Ranker:
+    """Fills in a Column from the keys of its cells."""
+
     cdef Arena arena, scratch
     cdef object word_array
     cdef uint64_t* words
-    cdef uint64_t* keys  # by cell
-    cdef uint32_t* starts
-    cdef Py_ssize_t count
+    cdef uint32_t* counts
+    cdef uint64_t* keys
+    cdef Py_ssize_t n_cells
     cdef int cell_bits
 
     def __init__(self, Py_ssize_t capacity):
         self.arena, self.scratch = Arena(), Arena()
-        self.keys = <uint64_t*>self.scratch.take(capacity, sizeof(uint64_t))
-        self.starts = <uint32_t*>self.scratch.take(capacity, sizeof(uint32_t))
-        self.word_array = np.empty(capacity, np.uint64)
-        cdef uint64_t[::1] words = self.word_array
-        self.words = &words[0]
+        self.counts = <uint32_t*>self.scratch.take(capacity + 1, sizeof(uint32_t))
+        self.word_array = np.empty(capacity + 1, np.uint64)
+        self.words = <uint64_t*>address_of(self.word_array)
 
-    cdef int read(self, const double* first, Py_ssize_t stride, Py_ssize_t count) except -1:
-        cdef uint64_t* keys = self.keys
-        cdef Py_ssize_t cell
-        cdef double x
-        self.count = count
-        with nogil:
-            for cell in range(count):
-                x = (<const double*>(<const char*>first + cell * stride))[0]
-                keys[cell] = key_of(x) if x == x else MISSING_KEY
-        return PyErr_CheckSignals()
-
-    cdef int describe(self, Column* column, uint32_t n_levels, bint keep_order) except -1:
+    cdef int rank(
+        self, Column* column, uint64_t* keys, Py_ssize_t n_cells, uint32_t n_levels, bint keep_order
+    ) except -1:
+        self.keys, self.n_cells, self.cell_bits = keys, n_cells, bit_length(n_cells)
         if n_levels:
-            return self.describe_levels(column, n_levels)
-        cdef Py_ssize_t n_ranks
-        self.cell_bits = bit_length(self.count)
-        if not self.sort_by_counting():
-            self.sort()
-        with nogil:
-            n_ranks = self.flag_new_values()
-        column.has_missing = self.keys[self.words[self.count - 1] & LOW_BITS] == MISSING_KEY
-        self.make_room(column, n_ranks - column.has_missing)
-        if not keep_order or n_ranks < max(self.count // 2, 1 << 16):
-            column.values = <double*>self.arena.take(n_ranks + 1, sizeof(double))
-        else:
-            column.holders = <uint32_t*>self.arena.take(n_ranks, sizeof(uint32_t))
+            self.rank_levels(column, n_levels)
+            return PyErr_CheckSignals()
         if keep_order:
-            column.order = <uint32_t*>self.arena.take_zeroed(self.count + PADDING, sizeof(uint32_t))
-        with nogil:
-            self.write_ranks(column)
-        return 0
+            column.order = <uint32_t*>self.arena.take_zeroed(n_cells + PADDING, sizeof(uint32_t))
+        if not self.rank_by_counting(column):
+            self.rank_by_sorting(column)
+        return PyErr_CheckSignals()
 
     cdef int make_room(self, Column* column, uint32_t n_values) except -1:
         cdef uint32_t n_ranks = n_values + column.has_missing
         column.missing, column.common = n_values, NO_RANK
         column.width = 1 if n_ranks <= 1 << 8 else 2 if n_ranks <= 1 << 16 else 4
-        column.ranks = self.arena.take(self.count + 4, column.width)  # vectors read whole words
+        column.ranks = self.arena.take(self.n_cells + 4, column.width)  # vectors read whole words
         return 0
 
-    cdef int describe_levels(self, Column* column, uint32_t n_levels) except -1:
+    cdef int rank_levels(self, Column* column, uint32_t n_levels) except -1:
+        cdef const uint64_t* keys = self.keys
         cdef Py_ssize_t cell
         cdef double code
-        cdef uint64_t* codes = self.keys
-        for cell in range(self.count):
-            if codes[cell] == MISSING_KEY:
-                column.has_missing, codes[cell] = True, n_levels
-                continue
-            code = value_of(codes[cell])
-            if not 0 <= code < n_levels:
-                raise ValueError(f"A column of {n_levels} levels holds the code {code}.")
-            codes[cell] = <uint32_t>code
+        cdef bint has_missing = False, has_strays = False
+        with nogil:
+            for cell in range(self.n_cells):
+                code = value_of(keys[cell])
+                has_missing |= code != code
+                has_strays |= (code < 0) | (code >= n_levels)
+        if has_strays:
+            raise ValueError(f"A column of {n_levels} levels holds a code outside them.")
+        column.has_missing, column.has_levels = has_missing, True
         self.make_room(column, n_levels)
-        column.has_levels = True
-        for cell in range(self.count):
-            put_rank(column.ranks, column.width, cell, codes[cell])
+        with nogil:
+            for cell in range(self.n_cells):
+                code = value_of(keys[cell])
+                put_rank(
+                    column.ranks, column.width, cell, <uint32_t>code if code == code else n_levels
+                )
         return 0
 
-    cdef bint sort_by_counting(self) noexcept:
-        """Do what `sort` does if the values are whole, and span no more than their number."""
-        cdef const uint64_t* keys = self.keys
-        cdef uint32_t* starts = self.starts
-        cdef uint64_t lowest = keys[0], highest = keys[0]
-        cdef Py_ssize_t cell, place, running = 0, count = self.count
-        cdef double x, low
+    cdef bint rank_by_counting(self, Column* column) except -1:
+        """Rank whole numbers that span less than there are cells, or else return False."""
+        cdef uint32_t* counts = self.counts  # by value less the lowest, and then of the missing
+        cdef uint32_t* rank_of = <uint32_t*>self.words
+        cdef uint64_t* keys = self.keys
+        cdef Py_ssize_t cell, i, n_values = 0, n_cells = self.n_cells
+        cdef double x, low = INFINITY, high = -INFINITY
         with nogil:
-            for cell in range(count):
+            for cell in range(n_cells):
                 x = value_of(keys[cell])
-                if not (-1e15 < x < 1e15 and x == <int64_t>x):
+                if x == x and not (-1e15 < x < 1e15 and x == <int64_t>x):
                     return False
-                lowest, highest = min(lowest, keys[cell]), max(highest, keys[cell])
-            low = value_of(lowest)
-            if value_of(highest) - low >= count:
+                low, high = x if x < low else low, x if x > high else high
+            if not 0 <= high - low < n_cells:
                 return False
-            memset(starts, 0, <size_t>(value_of(highest) - low + 1) * sizeof(uint32_t))
-            for cell in range(count):
-                starts[<Py_ssize_t>(value_of(keys[cell]) - low)] += 1
-            for place in range(<Py_ssize_t>(value_of(highest) - low + 1)):
-                starts[place], running = running, running + starts[place]
-            for cell in range(count):
-                place = <Py_ssize_t>(value_of(keys[cell]) - low)
-                self.words[starts[place]] = cell
-                starts[place] += 1
+        cdef Py_ssize_t span = <Py_ssize_t>(high - low) + 1
+        with nogil:
+            memset(counts, 0, (span + 1) * sizeof(uint32_t))
+            for cell in range(n_cells):
+                x = value_of(keys[cell])
+                keys[cell] = <Py_ssize_t>(x - low) if x == x else span
+                counts[keys[cell]] += 1
+            for i in range(span + 1):
+                rank_of[i], n_values = n_values, n_values + (counts[i] > 0)
+        column.has_missing = counts[span] > 0
+        self.make_room(column, rank_of[span])
+        column.values = <double*>self.arena.take(n_values + 1, sizeof(double))
+        with nogil:
+            for i in range(span + 1):
+                column.values[rank_of[i]] = low + i if i < span else NAN
+                if 2 * <Py_ssize_t>counts[i] > n_cells and i < span:
+                    column.common = rank_of[i]
+            for cell in range(n_cells):
+                put_rank(column.ranks, column.width, cell, rank_of[keys[cell]])
+            if column.order != NULL:
+                self.order_by_counting(column.order, span + 1)
         return True
+
+    cdef void order_by_counting(self, uint32_t* order, Py_ssize_t n_counts) noexcept nogil:
+        cdef uint32_t* places = self.counts
+        cdef const uint64_t* keys = self.keys
+        cdef Py_ssize_t i, running = 0
+        for i in range(n_counts):
+            places[i], running = running, running + places[i]
+        for i in range(self.n_cells):
+            order[places[keys[i]]] = i
+            places[keys[i]] += 1
+        for i in range(n_counts):  # each value's end is the next one's start
+            order[places[i]] |= TOP_BIT
+
+    cdef int rank_by_sorting(self, Column* column) except -1:
+        cdef Py_ssize_t n_ranks
+        self.sort()
+        with nogil:
+            n_ranks = self.flag_new_values()
+        column.has_missing = self.keys[self.words[self.n_cells - 1] & LOW_BITS] == MISSING_KEY
+        self.make_room(column, n_ranks - column.has_missing)
+        if column.order == NULL or n_ranks < max(self.n_cells // 2, 1 << 16):
+            column.values = <double*>self.arena.take(n_ranks + 1, sizeof(double))
+        else:
+            column.holders = <uint32_t*>self.arena.take(n_ranks, sizeof(uint32_t))
+        with nogil:
+            self.write_ranks(column)
+        return 0
 
     cdef int sort(self) except -1:
         """Order `words` by key, each with its cell in the low `cell_bits` bits."""
@@ -190,12 +249,12 @@ cdef class ColumnSorter:
         cdef uint64_t low = (1ULL << self.cell_bits) - 1
         cdef Py_ssize_t cell, start = 0, end
         with nogil:
-            for cell in range(self.count):
+            for cell in range(self.n_cells):
                 words[cell] = keys[cell] & ~low | cell
-        self.sort_words(0, self.count)
+        self.sort_words(0, self.n_cells)
         with nogil:
-            for end in range(1, self.count + 1):
-                if end == self.count or (words[end] ^ words[start]) > low:
+            for end in range(1, self.n_cells + 1):
+                if end == self.n_cells or (words[end] ^ words[start]) > low:
                     if end - start > 1:
                         self.settle_ties(start, end)
                     start = end
@@ -233,7 +292,7 @@ cdef class ColumnSorter:
         cdef const uint64_t* keys = self.keys
         cdef uint64_t low = (1ULL << self.cell_bits) - 1, cell, previous = 0, is_new
         cdef Py_ssize_t i, n_distinct = 0
-        for i in range(self.count):
+        for i in range(self.n_cells):
             cell = words[i] & low
             is_new, previous = keys[cell] != previous, keys[cell]
             words[i] = is_new << 31 | cell
@@ -246,7 +305,7 @@ cdef class ColumnSorter:
         cdef double* values = column.values
         cdef void* ranks = column.ranks
         cdef uint8_t width = column.width
-        cdef Py_ssize_t i, cell, rank = -1, count = self.count
+        cdef Py_ssize_t i, cell, rank = -1, count = self.n_cells
         for i in range(count):
             cell = entries[i] & LOW_BITS
             rank += entries[i] >> 31

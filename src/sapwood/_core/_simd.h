@@ -5,6 +5,10 @@
 #include <stdint.h>
 #include <string.h>
 
+#ifdef _MSC_VER
+#pragma fp_contract(off) /* before 2022, /fp:precise allowed fused multiply-adds */
+#endif
+
 #define TOP_BIT 0x80000000u
 #define LOW_BITS 0x7fffffffu
 #define PRIMITIVE static inline
@@ -57,6 +61,7 @@ typedef __m512i Words;
 #define either(a, b) ((Mask)((a) | (b)))
 #define mask_bits(mask) ((unsigned)(mask))
 #define choose(mask, yes, no) _mm512_mask_blend_pd(mask, no, yes)
+#define is_flagged(entries) ((Mask)top_bits(load_words(entries)))
 #define total(a) _mm512_reduce_add_pd(a)
 #define greatest(a) _mm512_reduce_max_pd(a)
 #define least(a) _mm512_reduce_min_pd(a)
@@ -68,18 +73,20 @@ typedef __m512i Words;
 #define least_word(a) ((uint32_t)_mm512_reduce_min_epi32(a))
 #define greatest_word(a) ((uint32_t)_mm512_reduce_max_epi32(a))
 #define STEPS _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
-#define LANE_STEPS _mm512_setr_pd(0, 1, 2, 3, 4, 5, 6, 7)
+#define lane_numbers() _mm512_setr_pd(0, 1, 2, 3, 4, 5, 6, 7)
 #define GATHER(table, at, width) \
-    _mm512_mask_i32gather_epi32(at, _mm512_cmpge_epi32_mask(at, _mm512_setzero_si512()), at, table, width)
+    _mm512_mask_i32gather_epi32(at, _mm512_cmpge_epi32_mask(at, _mm512_setzero_si512()), \
+                                at, table, width)
 #define choose_words(bits, yes, no) _mm512_mask_blend_epi32((__mmask16)(bits), no, yes)
 #define permute(a, from) _mm512_permutexvar_epi32(from, a)
 #define and_words(a, b) _mm512_and_si512(a, b)
-#define pack(a, chosen) compress(a, (__mmask16)(chosen))
 
 PRIMITIVE Reals add_if(Mask mask, Reals a, Reals b) { /* the multipliers are the idler units */
     return _mm512_mask3_fmadd_pd(b, _mm512_set1_pd(1), a, mask);
 }
-PRIMITIVE Words compress(Words a, __mmask16 chosen) { return _mm512_mask_compress_epi32(a, chosen, a); }
+PRIMITIVE Words pack_words(Words a, unsigned chosen) {
+    return _mm512_mask_compress_epi32(a, (__mmask16)chosen, a);
+}
 PRIMITIVE Mask has_bit(Reals bit_sets, unsigned bit) {
     return _mm512_test_epi64_mask(_mm512_castpd_si512(bit_sets), _mm512_set1_epi64(1ull << bit));
 }
@@ -113,7 +120,8 @@ PRIMITIVE Words exchange(Words a, unsigned distance) {
 PRIMITIVE Words number(unsigned bits, uint32_t clear, uint32_t set) {
     Words a = _mm512_add_epi32(STEPS, _mm512_set1_epi32((int)clear));
     Words b = _mm512_add_epi32(STEPS, _mm512_set1_epi32((int)set));
-    return _mm512_mask_expand_epi32(_mm512_mask_expand_epi32(a, (__mmask16)~bits, a), (__mmask16)bits, b);
+    a = _mm512_mask_expand_epi32(a, (__mmask16)~bits, a);
+    return _mm512_mask_expand_epi32(a, (__mmask16)bits, b);
 }
 PRIMITIVE Words look_up(const uint32_t *table, size_t size, Words at) {
     at = _mm512_and_si512(at, _mm512_set1_epi32(LOW_BITS));
@@ -144,6 +152,9 @@ typedef __m256i Words;
 #define either(a, b) _mm256_or_pd(a, b)
 #define mask_bits(mask) ((unsigned)_mm256_movemask_pd(mask))
 #define choose(mask, yes, no) _mm256_blendv_pd(no, yes, mask)
+#define is_flagged(entries) \
+    _mm256_castsi256_pd( \
+        _mm256_cvtepi32_epi64(_mm_srai_epi32(_mm_loadu_si128((const __m128i *)(entries)), 31)))
 #define add_if(mask, a, b) _mm256_add_pd(a, _mm256_and_pd(mask, b))
 #define load_words(from) _mm256_loadu_si256((const Words *)(from))
 #define store_words(to, a) _mm256_storeu_si256((Words *)(to), a)
@@ -151,9 +162,10 @@ typedef __m256i Words;
 #define greater_bits(a, b) top_bits(_mm256_cmpgt_epi32(a, b))
 #define equal_bits(a, b) top_bits(_mm256_cmpeq_epi32(a, b))
 #define STEPS _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)
-#define LANE_STEPS _mm256_setr_pd(0, 1, 2, 3)
+#define lane_numbers() _mm256_setr_pd(0, 1, 2, 3)
 #define GATHER(table, at, width) \
-    _mm256_mask_i32gather_epi32(at, (const int *)(table), at, _mm256_cmpgt_epi32(at, splat_word(-1)), width)
+    _mm256_mask_i32gather_epi32(at, (const int *)(table), at, \
+                                _mm256_cmpgt_epi32(at, splat_word(-1)), width)
 #define permute(a, from) _mm256_permutevar8x32_epi32(a, from)
 #define and_words(a, b) _mm256_and_si256(a, b)
 #define LOAD_BYTES(from) _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)(from)))
@@ -211,7 +223,7 @@ PRIMITIVE Words with_top_bits(Words a, unsigned bits) {
 }
 #define HAS_TABLES
 static uint8_t packing[1 << WORDS][WORDS], numbering[1 << WORDS][WORDS];
-#define pack(a, chosen) permute(a, LOAD_BYTES(packing[chosen]))
+#define pack_words(a, chosen) permute(a, LOAD_BYTES(packing[chosen]))
 #define choose_words(bits, yes, no) \
     _mm256_blendv_epi8(no, yes, _mm256_srai_epi32(with_top_bits(STEPS, bits), 31))
 #define NUMBERING(bits) LOAD_BYTES(numbering[bits])
@@ -240,6 +252,8 @@ static const uint32_t word_bits[WORDS] = {1, 2, 4, 8};
 #define add_if(mask, a, b) add(a, choose(mask, b, splat(0)))
 #define has_bit(sets, bit) vtstq_u64(vreinterpretq_u64_f64(sets), vdupq_n_u64(1ull << (bit)))
 #define total(a) vaddvq_f64(a)
+#define lane_numbers() vsetq_lane_f64(1, splat(0), 1)
+#define is_flagged(entries) vcltzq_s64(vmovl_s32(vreinterpret_s32_u32(vld1_u32(entries))))
 #define greatest(a) vmaxvq_f64(a)
 #define least(a) vminvq_f64(a)
 #define splat_word(x) vdupq_n_u32(x)
@@ -281,9 +295,6 @@ PRIMITIVE Reals load_fields(const char *row, const ptrdiff_t *offsets, size_t n_
 PRIMITIVE Reals load_cells(const char *first, const uint32_t *rows, ptrdiff_t stride) {
     return vcombine_f64(vld1_f64(&CELL(0)), vld1_f64(&CELL(1)));
 }
-PRIMITIVE Mask first_lanes(ptrdiff_t count) {
-    return is_greater(splat((double)count), vsetq_lane_f64(1, splat(0), 1));
-}
 PRIMITIVE Words gather_items(const void *table, size_t width, Words at) {
     Words found = vdupq_n_u32(ITEM(vgetq_lane_u32(at, 0)));
     found = vsetq_lane_u32(ITEM(vgetq_lane_u32(at, 1)), found, 1);
@@ -299,9 +310,10 @@ PRIMITIVE Words exchange(Words a, unsigned distance) {
 }
 #define HAS_TABLES
 static uint32_t packing[1 << WORDS][WORDS], numbering[1 << WORDS][WORDS];
-#define choose_words(bits, yes, no) vbslq_u32(vtstq_u32(vdupq_n_u32(bits), vld1q_u32(word_bits)), yes, no)
+#define choose_words(bits, yes, no) \
+    vbslq_u32(vtstq_u32(vdupq_n_u32(bits), vld1q_u32(word_bits)), yes, no)
 #define NUMBERING(bits) vld1q_u32(numbering[bits])
-PRIMITIVE Words pack(Words a, unsigned chosen) {
+PRIMITIVE Words pack_words(Words a, unsigned chosen) {
     Words bytes = vmlaq_n_u32(vdupq_n_u32(0x03020100), vld1q_u32(packing[chosen]), 0x04040404);
     return vreinterpretq_u32_u8(vqtbl1q_u8(vreinterpretq_u8_u32(a), vreinterpretq_u8_u32(bytes)));
 }
@@ -339,7 +351,7 @@ typedef uint32_t Words;
 #define equal_bits(a, b) ((unsigned)((a) == (b)))
 #define count_bits(bits) (bits)
 #define with_top_bits(a, bits) (((a) & LOW_BITS) | (uint32_t)(bits) << 31)
-#define pack(a, chosen) (a)
+#define pack_words(a, chosen) (a)
 #define add_words(a, b) ((a) + (b))
 #define and_words(a, b) ((a) & (b))
 #define shift_left(a, bits) ((a) << (bits))
@@ -347,7 +359,8 @@ typedef uint32_t Words;
 #define exchange(a, distance) (a)
 #define number(bits, clear, set) ((bits) ? (set) : (clear))
 #define choose_words(bits, yes, no) ((bits) ? (yes) : (no))
-#define first_lanes(count) 1u
+#define lane_numbers() 0.0
+#define is_flagged(entries) (*(entries) >> 31)
 
 PRIMITIVE Reals larger(Reals a, Reals b) { return a > b ? a : b; }
 PRIMITIVE Reals smaller(Reals a, Reals b) { return a < b ? a : b; }
@@ -394,7 +407,6 @@ PRIMITIVE Words gather_items(const void *table, size_t width, Words at) { return
 #define shift_left(a, bits) ON_WORDS(sll)(a, _mm_cvtsi32_si128(bits))
 #define mirror(a) permute(a, ON_WORDS(sub)(splat_word(WORDS - 1), STEPS))
 #define count_bits(bits) ((unsigned)_mm_popcnt_u32(bits))
-#define first_lanes(count) is_greater(splat((double)(count)), LANE_STEPS)
 PRIMITIVE Words gather_items(const void *table, size_t width, Words at) {
     if (width == 4)
         return GATHER(table, at, 4);
@@ -402,6 +414,8 @@ PRIMITIVE Words gather_items(const void *table, size_t width, Words at) {
                      splat_word(width == 1 ? 0xff : 0xffff));
 }
 #endif
+
+#define first_lanes(count) is_greater(splat((double)(count)), lane_numbers())
 
 #ifndef __AVX512F__
 #define look_up(table, size, at) gather_items(table, 4, and_words(at, splat_word(LOW_BITS)))

@@ -26,6 +26,7 @@ cdef extern from "_simd.h" nogil:
     void prefetch(const void* address)
 
     Reals splat(double x)
+    Reals lane_numbers()
     Reals load(const double* source)
     void store(double* target, Reals a)
     void store_pairs(double* target, Reals a, Reals b)  # a[0], b[0], a[1], b[1], ...
@@ -45,6 +46,7 @@ cdef extern from "_simd.h" nogil:
     Mask is_nan(Reals a)
     Mask has_bit(Reals bit_sets, unsigned bit)
     Mask first_lanes(ptrdiff_t count)
+    Mask is_flagged(const uint32_t* entries)  # whether each has its top bit
     Mask both(Mask a, Mask b)
     Mask either(Mask a, Mask b)
     unsigned mask_bits(Mask mask)
@@ -82,7 +84,7 @@ cdef extern from "_simd.h" nogil:
     Words choose_words(unsigned bits, Words yes, Words no)
     Words with_top_bits(Words a, unsigned bits)
     Words look_up(const uint32_t* table, size_t size, Words at)  # ignores the top bits of `at`
-    Words pack(Words a, unsigned bits)  # those words first, in order
+    Words pack_words(Words a, unsigned bits)  # those words first, in order
     Words number(unsigned bits, uint32_t clear, uint32_t set)  # two counts, from these firsts
     Words mirror(Words a)
     Words exchange(Words a, unsigned distance)  # orders each pair of words i and i ^ distance
@@ -101,3 +103,38 @@ cdef inline Py_ssize_t lowest_bit(unsigned bits) noexcept nogil:
 cdef inline unsigned first_bits(Py_ssize_t count) noexcept nogil:
     """The bits of the words of a vector that are among the `count` still to come."""
     return (1 << min(count, <Py_ssize_t>WORDS)) - 1
+
+
+# For formulas that are written once, for one number and for a vector.
+
+ctypedef fused Real:
+    double
+    Reals
+
+
+cdef inline Real plus(Real a, Real b) noexcept nogil:
+    if Real is double:
+        return a + b
+    else:
+        return add(a, b)
+
+
+cdef inline Real minus(Real a, Real b) noexcept nogil:
+    if Real is double:
+        return a - b
+    else:
+        return subtract(a, b)
+
+
+cdef inline Real times(Real a, Real b) noexcept nogil:
+    if Real is double:
+        return a * b
+    else:
+        return multiply(a, b)
+
+
+cdef inline Real over(Real a, Real b) noexcept nogil:
+    if Real is double:
+        return a / b
+    else:
+        return divide(a, b)

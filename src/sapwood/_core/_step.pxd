@@ -3,18 +3,8 @@
 from libc.stdint cimport int32_t, uint32_t
 
 from sapwood._core._node cimport (
-    GOES_RIGHT,
-    LISTED_RIGHT,
-    MULTIWAY,
-    OWN_BRANCH,
-    STOPS,
-    THRESHOLD,
-    Node,
-    Share,
-    branches_of,
-    feature_of,
-    kind_of,
-    missing_of,
+    GOES_RIGHT, LISTED_RIGHT, MULTIWAY, OWN_BRANCH, STOPS, THRESHOLD, Node, Share, branches_of,
+    feature_of, kind_of, missing_of,
 )
 
 cdef struct TreeView:
@@ -23,6 +13,12 @@ cdef struct TreeView:
     const double* values
     const Share* shares
     const uint32_t* share_start
+
+cdef struct Rows:
+    const char* first
+    Py_ssize_t count
+    Py_ssize_t row_stride
+    Py_ssize_t column_stride
 
 # These only select a specialisation: what a step may meet.
 cdef struct Thresholds:

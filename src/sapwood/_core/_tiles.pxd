@@ -12,7 +12,7 @@ from libc.stdint cimport UINT64_MAX, uint32_t, uint64_t
 from sapwood._core._math cimport key_of
 from sapwood._core._node cimport GOES_RIGHT, Node, feature_of
 from sapwood._core._simd cimport prefetch
-from sapwood._core._step cimport TreeView
+from sapwood._core._step cimport Rows, TreeView
 
 cdef enum:
     TILE = 8
@@ -40,11 +40,10 @@ cdef struct TileWalker:
 
 
 cdef inline void lay_tiles(
-    Tiles* tiles, const char* first, size_t n_rows, size_t n_features, Py_ssize_t row_stride,
-    Py_ssize_t column_stride, bint with_twins,
+    Tiles* tiles, Rows rows, size_t n_features, bint with_twins
 ) noexcept nogil:
     """`keys` has room for the twins, and for the rest of the last tile."""
-    cdef size_t row, feature
+    cdef size_t row, feature, n_rows = rows.count
     cdef uint64_t* keys
     cdef const char* cells
     cdef double x
@@ -53,15 +52,15 @@ cdef inline void lay_tiles(
     tiles.twins = TILE * n_features * sizeof(uint64_t) * with_twins
     for row in range((n_rows + TILE - 1) // TILE * TILE):
         keys = tiles.keys + row // TILE * tiles.tile_size + row % TILE
-        cells = first + <Py_ssize_t>min(row, n_rows - 1) * row_stride
+        cells = rows.first + <Py_ssize_t>min(row, n_rows - 1) * rows.row_stride
         for feature in range(n_features):
-            x = (<const double*>(cells + <Py_ssize_t>feature * column_stride))[0]
+            x = (<const double*>(cells + <Py_ssize_t>feature * rows.column_stride))[0]
             keys[TILE * feature], any_missing = key_of(x), any_missing | (x != x)
             if with_twins:
                 keys[TILE * (n_features + feature)] = key_of(x) if x == x else UINT64_MAX
                 keys[TILE * feature] *= x == x
         if any_missing and not with_twins:
-            lay_tiles(tiles, first, n_rows, n_features, row_stride, column_stride, True)
+            lay_tiles(tiles, rows, n_features, True)
             return
 
 
@@ -72,11 +71,14 @@ cdef inline void lay_tree(Tiles* tiles, const Node* nodes, size_t n_nodes) noexc
     cdef size_t i
     for i in range(n_nodes):
         thresholds[i] = key_of(nodes[i].threshold)
-        links[i].column = feature_of(&nodes[i]) * TILE * sizeof(uint64_t) + twins * (nodes[i].test & GOES_RIGHT)
+        links[i].column = feature_of(&nodes[i]) * TILE * sizeof(uint64_t)
+        links[i].column += twins * (nodes[i].test & GOES_RIGHT)
         links[i].first_child = nodes[i].first_child
 
 
-cdef inline void mark_sole_labels(Tiles* tiles, const TreeView* tree, size_t n_nodes) noexcept nogil:
+cdef inline void mark_sole_labels(
+    Tiles* tiles, const TreeView* tree, size_t n_nodes
+) noexcept nogil:
     """Let a leaf's threshold, which only has to be high, name its label if it has just one."""
     cdef const uint32_t* starts = tree.share_start
     cdef uint64_t is_sole
@@ -99,7 +101,9 @@ cdef inline size_t step(
     return <size_t>links[node].first_child + (thresholds[node] < column[key])
 
 
-cdef inline void walk_tiles(Tiles* tiles, size_t first_row, size_t count, uint32_t* ends) noexcept nogil:
+cdef inline void walk_tiles(
+    Tiles* tiles, size_t first_row, size_t count, uint32_t* ends
+) noexcept nogil:
     """Set the nodes at which up to WALKERS rows end. The first row starts a tile."""
     cdef const uint64_t* keys = tiles.keys + first_row // TILE * tiles.tile_size
     cdef const uint64_t* thresholds = tiles.thresholds
@@ -111,13 +115,15 @@ cdef inline void walk_tiles(Tiles* tiles, size_t first_row, size_t count, uint32
     cdef size_t i, tile, node, n_walking, n_started = count
     cdef TileWalker walker
     for tile in range((count + TILE - 1) // TILE):
-        for i from 0 <= i < (tiles.tile_size if tiles.tile_size <= 64 * TILE else 0) by TILE:
-            prefetch(keys + (tile + 2) * tiles.tile_size + i)
+        for i in range(tiles.tile_size // TILE if tiles.tile_size <= 64 * TILE else 0):
+            prefetch(keys + (tile + 2) * tiles.tile_size + i * TILE)
         for lane in range(TILE):
             nodes[lane] = 0
         for _ in range(tiles.blind_steps):
             for lane in range(TILE):
-                nodes[lane] = step(thresholds, links, nodes[lane], keys + tile * tiles.tile_size, lane)
+                nodes[lane] = step(
+                    thresholds, links, nodes[lane], keys + tile * tiles.tile_size, lane
+                )
         for lane in range(TILE):
             walkers[TILE * tile + lane] = TileWalker(nodes[lane], tile * tiles.tile_size + lane)
             rows[TILE * tile + lane] = TILE * tile + lane
@@ -126,7 +132,7 @@ cdef inline void walk_tiles(Tiles* tiles, size_t first_row, size_t count, uint32
         for i in range(count):
             walker = walkers[i]
             ends[rows[i]] = node = step(thresholds, links, walker.node, keys, walker.key)
-            walkers[n_walking].node, walkers[n_walking].key, rows[n_walking] = node, walker.key, rows[i]
+            walkers[n_walking], rows[n_walking] = TileWalker(node, walker.key), rows[i]
             n_walking += node != walker.node
         if n_started:
             tiles.blind_steps = max(tiles.blind_steps + (1 if 3 * n_walking > n_started else -1), 0)

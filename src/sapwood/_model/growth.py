@@ -28,7 +28,7 @@ __all__ = ["Grower", "Rules", "TrainingSet", "draw_counts", "tree_seed"]
 
 Weights = NDArray[np.float64] | None
 
-_CELLS_PER_SORTING_TASK = 1 << 15
+_CELLS_PER_SORTING_TASK = 1 << 16
 
 
 class TrainingSet:
@@ -61,12 +61,13 @@ class TrainingSet:
         lists = choose_routes(rules, self.n_features, y.shape[1]).lists
         X = np.require(X, requirements="A") if isinstance(X, np.ndarray) else X.tocsc()
         self.columns = Columns(X, n_levels, rules.splitter != "random", lists)
-        features = range(self.n_features)
+        width = self.n_features
         if each is map or X.size <= _CELLS_PER_SORTING_TASK:
-            self.columns.prepare(features)
+            self.columns.prepare(0, width)
         else:
-            step = -(-self.n_features * _CELLS_PER_SORTING_TASK // X.size)
-            list(each(self.columns.prepare, [features[i : i + step] for i in features[::step]]))
+            step = -(-width * _CELLS_PER_SORTING_TASK // X.size)
+            starts = range(0, width, step)
+            list(each(lambda first: self.columns.prepare(first, min(first + step, width)), starts))
 
     def __reduce__(self) -> tuple[type[TrainingSet], tuple[Any, ...]]:
         return TrainingSet, self._arguments
@@ -89,7 +90,7 @@ class Grower:
         routes = choose_routes(rules, data.n_features, data.y.shape[1])
         n_labels = sum(data.class_counts)
         splitter = ExactSplitter(data.columns, data.y, n_labels, rules, routes, check, consume)
-        self._builder, self._rules = Builder(splitter, rules), rules
+        self._splitter, self._builder, self._rules = splitter, Builder(splitter, rules), rules
         self._shape = data.n_features, data.class_counts
         self._n_rows, self._consumes = data.n_rows, consume
         if consume:
@@ -99,13 +100,13 @@ class Grower:
         self, seed: int, weights: Weights = None, counts: NDArray[np.int32] | None = None
     ) -> Tree:
         """Grow a tree on rows weighted by `weights` times a bootstrap's `counts`."""
-        if any(per_row is not None and len(per_row) != self._n_rows for per_row in (weights, counts)):
+        if any(
+            per_row is not None and len(per_row) != self._n_rows for per_row in (weights, counts)
+        ):
             raise ValueError("weights and counts need one entry for each row.")
         weights, unit = _normalise(weights)
         self._builder.grow(seed, weights, counts)
-        if self._consumes:
-            self._builder.splitter = None  # frees the working memory before the tree is copied
-        tree = Tree(*self._builder.finish(), *self._shape)
+        tree = Tree(*self._builder.finish(self._consumes), *self._shape)
         if unit != 1:
             tree.stats["weight"] *= unit
         if self._rules.max_leaf_nodes is None:
@@ -118,15 +119,15 @@ class Grower:
         The threshold is NaN for a split on levels; `listed` is the codes on a subset's left side.
         Under gain ratio the gain is that ratio, and features below the average gain come last.
         """
-        splitter = self._builder.splitter
-        assert isinstance(splitter, ExactSplitter)
-        splits = splitter.root_splits(_normalise(weights)[0], 0)
+        splits = self._splitter.root_splits(_normalise(weights)[0], 0)
         splits.sort(key=lambda split: -split[4])
         if self._rules.criterion != "gain_ratio" or not splits:
             return [split[:4] for split in splits]
         average = sum(split[3] for split in splits) / len(splits)
         splits.sort(key=lambda split: split[3] < average * (1 - 1e-12))
-        return [(feature, threshold, codes, ratio) for feature, threshold, codes, _, ratio in splits]
+        return [
+            (feature, threshold, codes, ratio) for feature, threshold, codes, _, ratio in splits
+        ]
 
 
 def _normalise(weights: Weights) -> tuple[Weights, float]:
@@ -136,7 +137,7 @@ def _normalise(weights: Weights) -> tuple[Weights, float]:
     lightest, heaviest = float(weights.min()), float(weights.max())
     if lightest == heaviest:
         return None, heaviest
-    if 1e-100 < lightest and heaviest < 1e100:
+    if lightest > 1e-100 and heaviest < 1e100:
         return np.ascontiguousarray(weights), 1.0
     unit = 1.0 if 1e-100 < heaviest < 1e100 else 2.0 ** (frexp(heaviest)[1] - 1)
     return np.where(weights > 0, np.maximum(weights / unit, 1e-250), 0.0), unit

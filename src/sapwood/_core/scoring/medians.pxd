@@ -5,12 +5,12 @@ targets of the left side. Cell 1 is its root, and cell c has the children 2c and
 side's tree is that of all rows less the left's.
 """
 
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from sapwood._core._math cimport bit_length, power_of_two
-from sapwood._core._sort cimport Keyed, sort_keyed
-from sapwood._core._targets cimport Cell, Medians, Targets
+from sapwood._core.scoring.keyed cimport Keyed, sort_keyed
+from sapwood._core.scoring.targets cimport Cell, Medians, Targets
 
 
 cdef struct Middle:

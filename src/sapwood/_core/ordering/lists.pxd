@@ -8,17 +8,8 @@ that child is the right one.
 from libc.stdint cimport uint32_t
 
 from sapwood._core._simd cimport (
-    ALL_WORDS,
-    WORDS,
-    Words,
-    count_bits,
-    first_bits,
-    load_words,
-    look_up,
-    pack,
-    store_words,
-    top_bits,
-    with_top_bits,
+    ALL_WORDS, WORDS, Words, count_bits, first_bits, load_words, look_up, pack_words, store_words,
+    top_bits, with_top_bits,
 )
 
 
@@ -32,7 +23,7 @@ cdef inline void append(Side* side, Words entries, unsigned chosen, unsigned fla
     # Added to a stretch of ones, a flag carries into the first zero after it.
     cdef unsigned others = chosen ^ ALL_WORDS
     cdef unsigned carried = others + (flags & others) + side.pending_flag
-    store_words(side.end, pack(with_top_bits(entries, carried | flags), chosen))
+    store_words(side.end, pack_words(with_top_bits(entries, carried | flags), chosen))
     side.end += count_bits(chosen)
     side.pending_flag = carried >> WORDS
 

@@ -3,39 +3,26 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t, uint64_t
 
-from sapwood._core._branches cimport Branching, keep_best_threshold, score_branches
 from sapwood._core._builder cimport Split
-from sapwood._core._chance cimport chance_score, measure_chance
-from sapwood._core._classes cimport make_units
-from sapwood._core._contest cimport (
-    Contest,
-    constraints_on,
-    free_entries,
-    is_free,
-    leading_lane,
-    mark_constant,
-    start_run,
-    takes_lead,
-    ties_own_lead,
-)
-from sapwood._core._lanes cimport AllLanes, Bests, HalfLanes, ManyOutputs, scan_lists
 from sapwood._core._node cimport GOES_LEFT, GOES_RIGHT, MULTIWAY, OWN_BRANCH, SAW_MISSING, STOPS
 from sapwood._core._random cimport RANDOM_SPLIT, below, draw
-from sapwood._core._ranks cimport collect, order_ranks
-from sapwood._core._runs cimport Run, count_missing, limit_cuts, put_missing_first, rank_at
-from sapwood._core._scan cimport Constraints, Cut, best_cut, score_cut
-from sapwood._core._simd cimport LANES, is_equal, lowest_bit, mask_bits, splat, store
-from sapwood._core._subsets cimport (
-    Levels,
-    describe_subset,
-    find_class_axis,
-    find_levels,
-    key_at_random,
-    key_by_mean,
-    order_by_key,
+from sapwood._core._simd cimport LANES, is_equal, lowest_bit, mask_bits, prefetch, splat, store
+from sapwood._core.ordering.ranks cimport collect, order_ranks
+from sapwood._core.ordering.runs cimport Run, count_missing, limit_cuts, put_missing_first, rank_at
+from sapwood._core.scoring.chance cimport chance_score, measure_chance
+from sapwood._core.scoring.classes cimport make_units
+from sapwood._core.scoring.targets cimport GINI_COUNTS, MANY_SQUARES, POISSON, Targets
+from sapwood._core.search.branches cimport Branching, keep_best_threshold, score_branches
+from sapwood._core.search.contest cimport (
+    Contest, constraints_on, free_entries, is_free, leading_lane, mark_constant, start_run,
+    takes_lead, ties_own_lead,
+)
+from sapwood._core.search.lanes cimport AllLanes, Bests, HalfLanes, ManyOutputs, scan_lists
+from sapwood._core.search.scan cimport Constraints, Cut, best_cut, score_cut
+from sapwood._core.search.subsets cimport (
+    Levels, describe_subset, find_class_axis, find_levels, key_at_random, key_by_mean, order_by_key,
     position_after,
 )
-from sapwood._core._targets cimport GINI_COUNTS, MANY_SQUARES, POISSON, Targets
 
 
 cdef inline void try_ranks(Contest* c, uint32_t feature) noexcept nogil:
@@ -131,6 +118,9 @@ cdef inline void offer_threshold(Contest* c, const Run* run, Cut cut) noexcept n
     ):
         split.low_rank = rank_at(run, &c.node, cut.position - 1)
         split.high_rank = rank_at(run, &c.node, cut.position)
+        if run.column.values != NULL:
+            prefetch(run.column.values + split.low_rank)
+            prefetch(run.column.values + split.high_rank)
         split.missing = GOES_LEFT if run.missing_first else GOES_RIGHT
         split.notes, split.middle = SAW_MISSING * (run.n_missing > 0), cut.middle
 

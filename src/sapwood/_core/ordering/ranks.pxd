@@ -6,31 +6,17 @@ one unit for each rank and class; otherwise it sorts them. Both are exact.
 
 from libc.stdint cimport uint32_t, uint64_t
 
-from sapwood._core._classes cimport make_units
 from sapwood._core._math cimport bit_length
 from sapwood._core._presort cimport NO_RANK, Column, rank_in
-from sapwood._core._runs cimport NodeRows, Run, find_stored, rank_at
 from sapwood._core._simd cimport (
-    ALL_WORDS,
-    TOP_BIT,
-    WORDS,
-    Words,
-    choose_words,
-    count_bits,
-    equal_bits,
-    first_bits,
-    gather_items,
-    greatest_word,
-    larger_words,
-    least_word,
-    load_words,
-    pack,
-    smaller_words,
-    splat_word,
-    store_words,
+    ALL_WORDS, TOP_BIT, WORDS, Words, choose_words, count_bits, equal_bits, first_bits,
+    gather_items, greatest_word, larger_words, least_word, load_words, pack_words, prefetch,
+    smaller_words, splat_word, store_words,
 )
-from sapwood._core._sort_ranks cimport sort_ranks
-from sapwood._core._targets cimport SQUARES, Targets, Word
+from sapwood._core.ordering.runs cimport NodeRows, Run, find_stored, rank_at
+from sapwood._core.ordering.sort_ranks cimport sort_ranks
+from sapwood._core.scoring.classes cimport make_units
+from sapwood._core.scoring.targets cimport SQUARES, Targets, Word
 
 cdef enum:
     BISECTION_COST = 8  # against a step along a sparse column
@@ -96,8 +82,8 @@ cdef inline void gather(
             store_words(ranks + i, block)
         else:
             kept &= ALL_WORDS ^ equal_bits(block, splat_word(skipped))
-            store_words(found + count, pack(load_words(identity + i), kept))
-            store_words(ranks + count, pack(block, kept))
+            store_words(found + count, pack_words(load_words(identity + i), kept))
+            store_words(ranks + count, pack_words(block, kept))
         count += count_bits(kept)
     r.count, r.low, r.high = count, least_word(low), greatest_word(high)
     r.indices = r.identity if skipped == NO_RANK else found
@@ -114,7 +100,15 @@ cdef inline void fill_hole(Ranks* r, const Column* column, const NodeRows* node)
     r.ranks, r.spare, r.indices, r.count = r.spare, r.ranks, r.identity, node.count
 
 
-cdef inline void find_stored_ranks(Ranks* r, const Column* column, const NodeRows* node) noexcept nogil:
+cdef inline void prefetch_stored(const Column* column) noexcept nogil:
+    prefetch(column.stored)
+    prefetch(column.stored + min(column.n_stored, 16))
+    prefetch(column.ranks)
+
+
+cdef inline void find_stored_ranks(
+    Ranks* r, const Column* column, const NodeRows* node
+) noexcept nogil:
     """Walk a sparse column's stored cells or the node's rows, whichever is less work."""
     cdef Py_ssize_t i, cell, count = 0
     cdef size_t index

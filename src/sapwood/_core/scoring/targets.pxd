@@ -3,28 +3,23 @@
 Weights and targets are rounded to power-of-two grids on which no partial sum can round. So a sum
 is the same in any order, and neither the order of rows nor the route nor the vector width can
 change a tree. Each row becomes a unit. For numbers it is the weight and the weighted target, in
-one stretch of units for each output (_numbers.pxd). For classes it is the weight and then the class
-of each output (_classes.pxd).
+one stretch of units for each output (numbers.pxd). For classes it is the weight and then the class
+of each output (classes.pxd).
 """
 
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from sapwood._core._math cimport bit_length, exponent_above, power_of_two, rounder
+from sapwood._core._memory cimport Buffer
 from sapwood._core._node cimport Share
 from sapwood._core._simd cimport (
-    LANES,
-    Reals,
-    add,
-    larger,
-    load,
-    multiply,
-    splat,
-    store,
-    subtract,
-    total,
+    LANES, Reals, add, larger, load, multiply, splat, store, subtract, total,
 )
-from sapwood._core._sort cimport Keyed
+from sapwood._core.scoring.keyed cimport Keyed
 
+
+cdef enum:
+    MAX_COUNTED_WEIGHT = 1 << 26  # beyond it, whole weights would leave the targets too few bits
 
 cdef enum Impurity:
     SQUARED_ERROR
@@ -33,7 +28,7 @@ cdef enum Impurity:
     GINI
     ENTROPY
 
-# Which of the criteria in _criteria.pxd scores the node. Those from GINI_COUNTS on have whole units.
+# Which of the criteria in criteria.pxd scores the node. Those from GINI_COUNTS on have whole units.
 cdef enum Scorer:
     SQUARES
     MANY_SQUARES
@@ -72,12 +67,19 @@ cdef struct Medians:  # one stretch of each array for each output
     Keyed* keyed
 
 
+cdef struct EntropyTable:  # kept from tree to tree
+    Buffer memory
+    int64_t count
+    int log_bits
+
+
 cdef struct Targets:
     # Of the fit
     Impurity kind
     bint multiway
     Py_ssize_t n_outputs
     Py_ssize_t n_labels
+    EntropyTable entropy_table
 
     # Of the tree
     Word* row_units          # by row: the weight as a real, then each output's target or label
@@ -116,6 +118,23 @@ cdef struct Targets:
     double square_scale      # keeps a sum of squares within 63 bits
     int64_t* label_totals    # all zero between nodes
     int32_t* class_of_label
+
+
+cdef inline double weigh_rows(
+    Targets* t, Py_ssize_t n_rows, const double* weights, const int32_t* counts
+) noexcept nogil:
+    """Give the rows of a new tree their weights, and return the total. Either array may be NULL."""
+    cdef Py_ssize_t row
+    cdef double weight, sum = 0
+    cdef bint whole = True
+    for row in range(n_rows):
+        weight = 1 if counts == NULL else counts[row]
+        if weights != NULL:
+            weight *= weights[row]
+            whole = whole and weight <= MAX_COUNTED_WEIGHT and weight == <int64_t>weight
+        t.row_units[row * (1 + t.n_outputs)].real, sum = weight, sum + weight
+    t.counted = weights == NULL or whole and sum <= MAX_COUNTED_WEIGHT
+    return sum
 
 
 cdef inline double measure_row(Targets* t, size_t row) noexcept nogil:

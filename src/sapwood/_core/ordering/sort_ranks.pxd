@@ -5,22 +5,8 @@ from libc.string cimport memset
 
 from sapwood._core._math cimport bit_length
 from sapwood._core._simd cimport (
-    LOW_BITS,
-    WORDS,
-    Words,
-    add_words,
-    and_words,
-    choose_words,
-    exchange,
-    first_bits,
-    greater_bits,
-    larger_words,
-    load_words,
-    mirror,
-    shift_left,
-    smaller_words,
-    splat_word,
-    store_words,
+    LOW_BITS, WORDS, Words, add_words, and_words, choose_words, exchange, first_bits, greater_bits,
+    larger_words, load_words, mirror, shift_left, smaller_words, splat_word, store_words,
     with_top_bits,
 )
 
@@ -50,12 +36,15 @@ cdef inline void sort_ranks(
     for i from 0 <= i < count by WORDS:
         block = shift_left(add_words(load_words(ranks + i), splat_word(-low)), index_bits)
         block = add_words(block, load_words(indices + i))
-        store_words(keys + i, sort_vector(choose_words(first_bits(count - i), block, splat_word(LOW_BITS))))
+        store_words(
+            keys + i, sort_vector(choose_words(first_bits(count - i), block, splat_word(LOW_BITS)))
+        )
     merge_vectors(keys, count)
     for i from 0 <= i < count by WORDS:
         block = and_words(load_words(keys + i), splat_word(LOW_BITS >> index_bits << index_bits))
         store_words(entries + i, with_top_bits(
-            and_words(load_words(keys + i), index_mask), greater_bits(block, load_words(keys + i - 1))
+            and_words(load_words(keys + i), index_mask),
+            greater_bits(block, load_words(keys + i - 1)),
         ))
 
 
@@ -120,7 +109,8 @@ cdef inline void sort_by_radix(
     cdef uint32_t starts[1 << MAX_DIGIT_BITS]
     cdef uint64_t* sorted_keys = keys + count
     cdef int shift, widest = min(bit_length(count) + 1, MAX_DIGIT_BITS)
-    cdef int n_passes = (bits + widest - 1) // widest, digit_bits = (bits + n_passes - 1) // n_passes
+    cdef int n_passes = (bits + widest - 1) // widest
+    cdef int digit_bits = (bits + n_passes - 1) // n_passes
     cdef uint32_t mask = (1 << digit_bits) - 1, running, previous = 0
     cdef uint64_t key
     cdef Py_ssize_t i

@@ -7,47 +7,17 @@ from libc.string cimport memcpy, memset
 from sapwood._core._builder cimport Split
 from sapwood._core._math cimport bits_of
 from sapwood._core._node cimport (
-    GOES_LEFT,
-    GOES_RIGHT,
-    LISTED_RIGHT,
-    MULTIWAY,
-    NEEDS_FLOAT64,
-    OWN_BRANCH,
-    SAW_MISSING,
+    GOES_LEFT, GOES_RIGHT, LISTED_RIGHT, MULTIWAY, NEEDS_FLOAT64, OWN_BRANCH, SAW_MISSING,
     THRESHOLD,
 )
 from sapwood._core._presort cimport NO_RANK, Column, value_at
-from sapwood._core._ranks cimport Ranks, collect
-from sapwood._core._runs cimport NodeRows
 from sapwood._core._simd cimport (
-    LANES,
-    TOP_BIT,
-    WORDS,
-    Mask,
-    Reals,
-    Words,
-    both,
-    choose,
-    count_bits,
-    first_bits,
-    first_lanes,
-    greater_bits,
-    greatest,
-    is_at_most,
-    is_greater,
-    is_nan,
-    larger,
-    least,
-    load_cells,
-    load_words,
-    mask_bits,
-    number,
-    pack,
-    smaller,
-    splat,
-    splat_word,
-    store_words,
+    LANES, TOP_BIT, WORDS, Mask, Reals, Words, both, choose, count_bits, first_bits, first_lanes,
+    greater_bits, greatest, is_at_most, is_greater, is_nan, larger, least, load_cells, load_words,
+    mask_bits, number, pack_words, smaller, splat, splat_word, store_words,
 )
+from sapwood._core.ordering.ranks cimport Ranks, collect
+from sapwood._core.ordering.runs cimport NodeRows
 
 
 cdef struct Partition:
@@ -55,15 +25,20 @@ cdef struct Partition:
     int32_t* places     # each row's index in `rows`; kept only for sparse columns
     int32_t* bounds     # of the children of the last division
     uint32_t* sides     # for each vector of the node's rows, the bits of those that go right
-    uint32_t* moves     # see _lists.pxd
+    uint32_t* moves     # see lists.pxd
     uint32_t* spare
     uint8_t* is_listed  # by level; all zero between divisions
     Py_ssize_t row_stride
     bint draws_thresholds
 
 
-cdef inline void divide_rows(
-    Partition* p, Ranks* r, const NodeRows* node, const Column* column, Split* split, const int32_t* subset
+cdef inline void divide_node(
+    Partition* p,
+    Ranks* r,
+    const NodeRows* node,
+    const Column* column,
+    Split* split,
+    const int32_t* subset,
 ) noexcept nogil:
     """Group the node's rows by child, and fix the split's threshold."""
     cdef Py_ssize_t i, n_branches = find_sides(p, r, node, column, split, subset)
@@ -77,7 +52,12 @@ cdef inline void divide_rows(
 
 
 cdef inline Py_ssize_t find_sides(
-    Partition* p, Ranks* r, const NodeRows* node, const Column* column, Split* split, const int32_t* subset
+    Partition* p,
+    Ranks* r,
+    const NodeRows* node,
+    const Column* column,
+    Split* split,
+    const int32_t* subset,
 ) noexcept nogil:
     """Set `sides` and return 0, or leave each row's branch in `r.ranks` and return their number."""
     cdef bint by_value = split.kind == THRESHOLD and split.low_rank == NO_RANK
@@ -121,10 +101,16 @@ cdef inline void fix_threshold(Split* split, double low, double high, bint is_dr
 
 
 cdef inline void compare_values(
-    Partition* p, Split* split, const char* first, const uint32_t* rows, Py_ssize_t stride, Py_ssize_t count
+    Partition* p,
+    Split* split,
+    const char* first,
+    const uint32_t* rows,
+    Py_ssize_t stride,
+    Py_ssize_t count,
 ) noexcept nogil:
     """Set `sides` for a split that was found without ranks, and complete its description."""
-    cdef Reals x, threshold = splat(split.threshold), lows = splat(-INFINITY), highs = splat(INFINITY)
+    cdef Reals x, threshold = splat(split.threshold)
+    cdef Reals lows = splat(-INFINITY), highs = splat(INFINITY)
     cdef unsigned bits = 0, missing, any_missing = 0, any_greater = 0
     cdef unsigned missing_right = -<unsigned>(split.missing != GOES_LEFT)
     cdef Mask live, greater
@@ -140,7 +126,9 @@ cdef inline void compare_values(
     split.notes = SAW_MISSING * (any_missing != 0)
     if not any_missing:
         split.missing = GOES_RIGHT
-    fix_threshold(split, greatest(lows) + 0.0, least(highs) + 0.0 if any_greater else NAN, p.draws_thresholds)
+    fix_threshold(
+        split, greatest(lows) + 0.0, least(highs) + 0.0 if any_greater else NAN, p.draws_thresholds
+    )
 
 
 cdef inline void look_up_levels(
@@ -170,11 +158,11 @@ cdef inline void compare_ranks(
 ) noexcept nogil:
     """Set `sides` to send right the ranks above `low` and below `high`."""
     cdef uint32_t* sides = p.sides
-    cdef Words block
+    cdef Words block, lows = splat_word(low), highs = splat_word(high)
     cdef size_t i
     for i from 0 <= i < count by WORDS:
         block = load_words(ranks + i)
-        sides[i // WORDS] = greater_bits(block, splat_word(low)) & greater_bits(splat_word(high), block)
+        sides[i // WORDS] = greater_bits(block, lows) & greater_bits(highs, block)
 
 
 cdef inline void divide_in_two(Partition* p, const NodeRows* node) noexcept nogil:
@@ -187,8 +175,8 @@ cdef inline void divide_in_two(Partition* p, const NodeRows* node) noexcept nogi
     for i from 0 <= i < count by WORDS:
         block, goes_right = load_words(rows + i), first_bits(count - i) & sides[<size_t>i // WORDS]
         goes_left = first_bits(count - i) ^ goes_right
-        store_words(rows + n_left, pack(block, goes_left))
-        store_words(spare + n_right, pack(block, goes_right))
+        store_words(rows + n_left, pack_words(block, goes_left))
+        store_words(spare + n_right, pack_words(block, goes_right))
         n_left, n_right = n_left + count_bits(goes_left), n_right + count_bits(goes_right)
     for i from 0 <= i < n_right by WORDS:
         store_words(rows + n_left + i, load_words(spare + i))

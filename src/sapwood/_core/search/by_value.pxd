@@ -2,29 +2,45 @@
 that its rows can be compared in pairs, and for the random splitter.
 """
 
+from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport UINT64_MAX, int64_t, uint32_t, uint64_t
 
-from sapwood._core._classes cimport make_units
-from sapwood._core._contest cimport (
-    Contest,
-    constraints_on,
-    leading_lane,
-    mark_constant,
-    priority_of,
-    start_run,
-    takes_lead,
-    ties_own_lead,
-)
-from sapwood._core._criteria cimport separation
-from sapwood._core._extra cimport Draws, draw_thresholds, run_of_draw, score_draws, weigh_classes
-from sapwood._core._lanes cimport Bests, compare_pairs
 from sapwood._core._node cimport GOES_LEFT, GOES_RIGHT, Missing
 from sapwood._core._presort cimport NO_RANK
-from sapwood._core._ranks cimport Ranks, collect
-from sapwood._core._runs cimport Run
-from sapwood._core._scan cimport Cut, score_cut
-from sapwood._core._simd cimport LANES, TOP_BIT, Reals, either, is_nan, load_fields, mask_bits, splat, store, Mask
-from sapwood._core._targets cimport GINI_COUNTS, SQUARES, Targets, Word
+from sapwood._core._simd cimport (
+    LANES, TOP_BIT, Mask, Reals, either, is_nan, load_fields, mask_bits, prefetch, splat, store,
+)
+from sapwood._core.ordering.ranks cimport Ranks, collect
+from sapwood._core.ordering.runs cimport Run
+from sapwood._core.scoring.classes cimport make_units
+from sapwood._core.scoring.criteria cimport separation
+from sapwood._core.scoring.targets cimport GINI_COUNTS, SQUARES, Targets, Word
+from sapwood._core.search.contest cimport (
+    Contest, constraints_on, leading_lane, mark_constant, priority_of, start_run, takes_lead,
+    ties_own_lead,
+)
+from sapwood._core.search.draws cimport (
+    Draws, draw_thresholds, forbid_small_sides, run_of_draw, score_draws, weigh_classes,
+)
+from sapwood._core.search.lanes cimport Bests, compare_pairs
+from sapwood._core.search.scan cimport Cut, score_cut
+
+
+cdef inline void prefetch_rows(const Contest* c, Py_ssize_t n_features) noexcept nogil:
+    """Ask for the node's rows of X, which the nodes below it will read, if they are short."""
+    cdef const char* row
+    cdef Py_ssize_t i, offset
+    if not n_features * <Py_ssize_t>sizeof(double) <= c.row_stride <= 256:
+        return
+    for i in range(c.node.count):
+        row = c.cells + c.node.rows[i] * c.row_stride
+        for offset from 0 <= offset < c.row_stride by 64:
+            prefetch(row + offset)
+        prefetch(row + c.row_stride - 1)
+
+
+cdef inline double cell(const char* row, ptrdiff_t offset) noexcept nogil:
+    return (<const double*>(row + offset))[0]
 
 
 cdef inline void try_values(Contest* c, Py_ssize_t n_lanes) noexcept nogil:
@@ -59,18 +75,20 @@ cdef inline void try_two_rows(Contest* c, Py_ssize_t n_lanes) noexcept nogil:
     cdef Py_ssize_t lane, leader = 0
     cdef double a, b, score
     for lane in range(n_lanes):
-        a, b = (<const double*>(first + c.offsets[lane]))[0], (<const double*>(second + c.offsets[lane]))[0]
+        a, b = cell(first, c.offsets[lane]), cell(second, c.offsets[lane])
         priority = priority_of(c, c.unread[lane]) | -<uint64_t>((a == b) | (a != a) & (b != b))
         leader += (lane - leader) * (priority < lowest)
         lowest = min(lowest, priority)
     score = separation(t.units[0].real, t.units[1].real, t.weight, t.outputs[0].sum)
     if lowest < UINT64_MAX and takes_lead(c, c.unread[leader], score, score):
-        a, b = (<const double*>(first + c.offsets[leader]))[0], (<const double*>(second + c.offsets[leader]))[0]
+        a, b = cell(first, c.offsets[leader]), cell(second, c.offsets[leader])
         c.split.threshold = b if a != a else b if b < a else a
         c.split.low_rank, c.split.missing = NO_RANK, GOES_RIGHT
 
 
-cdef inline void offer_value(Contest* c, Bests bests, Py_ssize_t n_lanes, Missing missing) noexcept nogil:
+cdef inline void offer_value(
+    Contest* c, Bests bests, Py_ssize_t n_lanes, Missing missing
+) noexcept nogil:
     cdef double scores[LANES]
     cdef double values[LANES]
     cdef Py_ssize_t lane = leading_lane(c, bests.scores, c.unread, n_lanes)
@@ -105,7 +123,7 @@ cdef inline void try_draws(
 ) noexcept nogil:
     """Draw and score a threshold for each lane of the block, whose rows are those of `indices`."""
     cdef const Targets* t = &c.targets
-    cdef bint is_plain = indices == c.ranks.identity and c.min_rows == 1 and t.n_outputs == 1
+    cdef bint is_plain = indices == c.ranks.identity and t.n_outputs == 1
     cdef bint by_class = is_plain and t.scorer >= GINI_COUNTS
     cdef double scores[LANES]
     cdef Py_ssize_t lane, cut
@@ -113,6 +131,9 @@ cdef inline void try_draws(
     cdef Draws draws
     cdef Run* run
     draw_thresholds(&draws, c.block, count, features, n_lanes, c.seed)
+    cdef Py_ssize_t min_rows = 1 if is_plain else c.min_rows
+    if min_rows < c.min_rows:
+        forbid_small_sides(&draws, c.block, count, c.min_rows)
     if is_plain and t.scorer == SQUARES and c.min_weight == 0 and c.monotonic == NULL:
         lane_scores = score_draws(&draws, c.block, t)
         lane = leading_lane(c, lane_scores, features, n_lanes)
@@ -128,7 +149,13 @@ cdef inline void try_draws(
         else:
             run.units, run.count, run.hole_rows = t.units, count, hole_rows
             cut = run_of_draw(&draws, lane, c.block, indices, run)
-        offer_draw(c, features[lane], &draws, lane, score_cut(t, run, constraints_on(c, run.feature), c.min_rows, cut))
+        offer_draw(
+            c,
+            features[lane],
+            &draws,
+            lane,
+            score_cut(t, run, constraints_on(c, run.feature), min_rows, cut),
+        )
 
 
 cdef inline Py_ssize_t run_of_classes(
@@ -149,5 +176,6 @@ cdef inline void offer_draw(
     Contest* c, uint32_t feature, const Draws* draws, Py_ssize_t lane, Cut cut
 ) noexcept nogil:
     if takes_lead(c, feature, cut.score, cut.score):
-        c.split.threshold, c.split.low_rank, c.split.middle = draws.thresholds[lane], NO_RANK, cut.middle
+        c.split.threshold, c.split.middle = draws.thresholds[lane], cut.middle
+        c.split.low_rank = NO_RANK
         c.split.missing = GOES_LEFT if draws.missing[lane] < 0 else GOES_RIGHT

@@ -1,16 +1,21 @@
 """Allocates a search's working memory. A page that a fit never touches costs it nothing."""
 
+from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from sapwood._core._math cimport bit_length
 from sapwood._core._memory cimport Arena
 from sapwood._core._node cimport Share
-from sapwood._core._partition cimport Partition
-from sapwood._core._ranks cimport Ranks
-from sapwood._core._simd cimport PADDING, Reals
-from sapwood._core._sort cimport Keyed
-from sapwood._core._subsets cimport Level, Levels
-from sapwood._core._targets cimport ABSOLUTE_ERROR, Cell, Output, Targets, Word
+from sapwood._core._presort cimport Columns
+from sapwood._core._simd cimport LANES, PADDING, Reals
+from sapwood._core.ordering.partition cimport Partition
+from sapwood._core.ordering.ranks cimport Ranks
+from sapwood._core.scoring.keyed cimport Keyed
+from sapwood._core.scoring.targets cimport ABSOLUTE_ERROR, Cell, Output, Targets, Word
+from sapwood._core.search.contest cimport Contest, Span
+from sapwood._core.search.draws cimport BANKS
+from sapwood._core.search.features cimport NO_OFFSET, Candidate, Features
+from sapwood._core.search.subsets cimport Level, Levels
 
 
 cdef inline uint32_t* take_words(Arena arena, size_t count) except NULL:
@@ -69,12 +74,56 @@ cdef inline int equip_levels(Levels* l, Arena arena, size_t n_levels, size_t n_l
     return 0
 
 
-cdef inline int equip_partition(
-    Partition* p, Arena arena, size_t n_rows, size_t n_levels, bint sparse
+cdef inline size_t most_levels(Columns columns) noexcept:
+    cdef size_t n_levels = 0
+    cdef Py_ssize_t feature
+    for feature in range(columns.n_features):
+        if columns.columns[feature].has_levels:
+            n_levels = max(n_levels, columns.columns[feature].missing)
+    return n_levels
+
+
+cdef inline int equip_contest(Contest* c, Arena arena, Columns columns, bint consume) except -1:
+    cdef size_t feature, n_rows = columns.n_rows, n_features = columns.n_features
+    c.columns, c.cells, c.row_stride = columns.columns, columns.cells, columns.row_stride
+    c.entries = take_words(arena, 2 * LANES * (n_rows + PADDING))
+    c.block = <double*>arena.take(n_rows + PADDING, sizeof(Reals))
+    c.class_lanes = <double*>arena.take(BANKS * c.targets.n_labels, sizeof(Reals))
+    c.constant_in = <Span*>arena.take(n_features, sizeof(Span))
+    c.lists = <uint32_t**>arena.take(n_features, sizeof(uint32_t*))
+    for feature in range(n_features):
+        c.lists[feature] = c.columns[feature].order
+        if c.lists[feature] != NULL and not consume:
+            c.lists[feature] = take_words(arena, n_rows)
+    equip_targets(&c.targets, arena, n_rows)
+    equip_ranks(&c.ranks, arena, n_rows)
+    return equip_levels(&c.levels, arena, most_levels(columns), c.targets.n_labels)
+
+
+cdef inline int equip_features(
+    Features* f, Arena arena, const Contest* c, Columns columns, bint by_gain_ratio
 ) except -1:
+    cdef Py_ssize_t feature
+    cdef bint is_constrained
+    f.count = columns.n_features
+    f.order, f.swapped_with = take_words(arena, f.count), take_words(arena, f.count)
+    f.by_rank, f.with_levels = take_words(arena, f.count), take_words(arena, f.count)
+    f.offsets = <ptrdiff_t*>arena.take(f.count, sizeof(ptrdiff_t))
+    f.candidates = <Candidate*>arena.take(f.count, sizeof(Candidate)) if by_gain_ratio else NULL
+    for feature in range(f.count):
+        f.order[feature], f.offsets[feature] = feature, NO_OFFSET
+        is_constrained = c.monotonic != NULL and c.monotonic[feature]
+        if c.columns[feature].cells != NULL and (c.random or not is_constrained):
+            f.offsets[feature] = c.columns[feature].cells - c.cells
+    return 0
+
+
+cdef inline int equip_partition(Partition* p, Arena arena, Columns columns) except -1:
+    cdef size_t n_rows = columns.n_rows, n_levels = most_levels(columns)
+    p.row_stride = columns.row_stride
     p.rows, p.moves = take_words(arena, n_rows), take_words(arena, n_rows)
     p.spare, p.sides = take_words(arena, n_rows), take_words(arena, n_rows)
     p.bounds = <int32_t*>take_words(arena, n_levels)
     p.is_listed = <uint8_t*>arena.take_zeroed(n_levels + 1, sizeof(uint8_t))
-    p.places = <int32_t*>take_words(arena, n_rows) if sparse else NULL
+    p.places = <int32_t*>take_words(arena, n_rows) if columns.is_sparse else NULL
     return 0

@@ -3,44 +3,17 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint32_t
 
-from sapwood._core._classes cimport term_of
-from sapwood._core._criteria cimport (
-    Classes,
-    Criterion,
-    Deviations,
-    EntropyCounts,
-    GiniCounts,
-    Squares,
-    Sums,
-    count_left,
-    gini_gain,
-    may_reach,
-    move_left,
-    predictions,
-    score,
-    set_bar,
-    start,
-    swap_sides,
+from sapwood._core._simd cimport LANES, LOW_BITS
+from sapwood._core.ordering.runs cimport Run, limit_cuts
+from sapwood._core.scoring.classes cimport term_of
+from sapwood._core.scoring.criteria cimport (
+    Classes, Criterion, Deviations, EntropyCounts, GiniCounts, Squares, Sums, may_reach, move_left,
+    predictions, score, set_bar, start, swap_sides,
 )
-from sapwood._core._runs cimport Run, limit_cuts
-from sapwood._core._simd cimport LANES, LOW_BITS, Reals, add, both, first_lanes, is_at_most, load, load_words, lowest_bit, mask_bits, multiply, splat, subtract, top_bits
-from sapwood._core._targets cimport (
-    DEVIANCE,
-    ENTROPY_COUNTS,
-    GINI_COUNTS,
-    MANY_SQUARES,
-    MEDIANS,
-    SQUARES,
-    Targets,
-    Word,
+from sapwood._core.scoring.targets cimport (
+    DEVIANCE, ENTROPY_COUNTS, GINI_COUNTS, MANY_SQUARES, MEDIANS, SQUARES, Targets, Word,
 )
-
-
-cdef enum:
-    STRETCH = 128
-
-cdef extern from *:
-    const int64_t AS_REAL "0x4330000000000000"  # added to a whole x, gives the bits of 2**52 + x
+from sapwood._core.search.stretches cimport sweep_gini
 
 
 cdef struct Cut:
@@ -63,7 +36,7 @@ cdef inline bint constrains(const Constraints* constraints) noexcept nogil:
 cdef inline Cut best_cut(
     const Targets* t, const Run* run, const Constraints* constraints, double bar
 ) noexcept nogil:
-    """The first of the run's best cuts. If that scores below `bar`, the result may be any or none."""
+    """The first of the run's best cuts. If that scores below `bar`, any cut or none."""
     if t.scorer == SQUARES:
         return sweep(<Squares*>NULL, t, run, constraints, bar)
     if t.scorer == GINI_COUNTS:
@@ -78,7 +51,11 @@ cdef inline Cut best_cut(
 
 
 cdef inline Cut score_cut(
-    const Targets* t, Run* run, const Constraints* constraints, Py_ssize_t min_rows, Py_ssize_t position
+    const Targets* t,
+    Run* run,
+    const Constraints* constraints,
+    Py_ssize_t min_rows,
+    Py_ssize_t position,
 ) noexcept nogil:
     limit_cuts(run, min_rows)
     if not run.first <= position <= run.last:
@@ -118,11 +95,11 @@ cdef inline Cut sweep(
                 swap_sides(&left, t)
             p = first
             if Criterion is GiniCounts:
-                if not constrained and last - first > LANES:
-                    if t.n_outputs == 1:  # with a constant, this compiles to a far tighter loop
-                        p = sweep_in_stretches(&left, t, run, first, last, 1, bar, &best)
-                    else:
-                        p = sweep_in_stretches(&left, t, run, first, last, t.n_outputs, bar, &best)
+                if not constrained and last - first > LANES > 1:
+                    value = sweep_gini(&left, t, entries, units, first, last, &p)
+                    if value > best.score:
+                        best = Cut(value, p, 0)
+                    p = last
             while True:
                 if (entries[p] >> 31) & may_reach(&left, t, node_term):
                     value = score(&left, t, node_term)
@@ -141,66 +118,6 @@ cdef inline Cut sweep(
             return best
         first, last = max(run.first, run.hole + 1), run.last
         unscored_start, unscored_end = first, run.count
-
-
-cdef inline Py_ssize_t sweep_in_stretches(
-    GiniCounts* left,
-    const Targets* t,
-    const Run* run,
-    Py_ssize_t first,
-    Py_ssize_t last,
-    Py_ssize_t n_outputs,
-    double bar,
-    Cut* best,
-) noexcept nogil:
-    """Sweep up to the cut `last`, and return it. Notes the sums, then filters them as vectors."""
-    cdef Word weights[STRETCH + LANES]
-    cdef Word left_terms[STRETCH + LANES]
-    cdef Word right_terms[STRETCH + LANES]
-    cdef const uint32_t* entries
-    cdef const Word* units = run.units
-    cdef Py_ssize_t start, i, lane, count
-    cdef Reals weight, right_weight, purity
-    cdef unsigned lanes
-    cdef double value
-    cdef GiniCounts sums = GiniCounts(
-        left.weight + AS_REAL, left.left_terms + AS_REAL, left.right_terms + AS_REAL, 0
-    )
-    for start from first <= start < last by STRETCH:
-        entries, count = run.entries + start, min(last - start, <Py_ssize_t>STRETCH)
-        for i in range(count):
-            weights[i].whole = sums.weight
-            left_terms[i].whole, right_terms[i].whole = sums.left_terms, sums.right_terms
-            count_left(&sums, t, units + (1 + n_outputs) * <size_t>(entries[i] & LOW_BITS), n_outputs)
-        for i from 0 <= i < count by LANES:
-            weight = load_whole(weights + i)
-            right_weight = subtract(splat(t.weight), weight)
-            purity = add(
-                multiply(load_whole(left_terms + i), right_weight),
-                multiply(load_whole(right_terms + i), weight),
-            )
-            lanes = top_bits(load_words(entries + i)) & mask_bits(both(
-                first_lanes(count - i),
-                is_at_most(multiply(splat(left.bar), multiply(weight, right_weight)), purity),
-            ))
-            while lanes:
-                lane, lanes = i + lowest_bit(lanes), lanes & (lanes - 1)
-                value = gini_gain(
-                    t,
-                    weights[lane].whole - AS_REAL,
-                    left_terms[lane].whole - AS_REAL,
-                    right_terms[lane].whole - AS_REAL,
-                )
-                if value > best.score:
-                    best[0] = Cut(value, start + lane, 0)
-                    set_bar(left, t, max(bar, value))
-    left.weight = sums.weight - AS_REAL
-    left.left_terms, left.right_terms = sums.left_terms - AS_REAL, sums.right_terms - AS_REAL
-    return last
-
-
-cdef inline Reals load_whole(const Word* source) noexcept nogil:
-    return subtract(load(&source.real), splat(2.0 ** 52))
 
 
 cdef inline bint allows(

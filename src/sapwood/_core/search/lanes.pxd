@@ -1,35 +1,15 @@
-"""Scans several features at once, one in each lane of a vector, under squared error or two-class gini."""
+"""Scans one feature in each lane of a vector, under squared error or two-class gini."""
 
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport uint32_t, uint64_t
 
-from sapwood._core._criteria cimport separation
 from sapwood._core._math cimport real_of
 from sapwood._core._simd cimport (
-    LANES,
-    WORDS,
-    Mask,
-    Reals,
-    add,
-    add_if,
-    both,
-    choose,
-    either,
-    has_bit,
-    is_at_most,
-    is_equal,
-    is_greater,
-    is_nan,
-    larger,
-    load,
-    load_units,
-    load_words,
-    multiply,
-    splat,
-    store,
-    top_bits,
+    LANES, WORDS, Mask, Reals, add, add_if, both, choose, either, has_bit, is_at_most, is_equal,
+    is_greater, is_nan, larger, load, load_units, load_words, multiply, splat, store, top_bits,
 )
-from sapwood._core._targets cimport Targets
+from sapwood._core.scoring.criteria cimport separation
+from sapwood._core.scoring.targets cimport Targets
 
 cdef enum:
     STRETCH = 48  # positions whose flags are read at once
@@ -110,7 +90,9 @@ cdef inline Reals read_flags(
     for lane in range(LANES):
         bits = 0
         for block in range(STRETCH // WORDS):
-            bits |= <uint64_t>top_bits(load_words(lists[lane] + start + block * WORDS)) << block * WORDS
+            bits |= <uint64_t>top_bits(
+                load_words(lists[lane] + start + block * WORDS)
+            ) << block * WORDS
         flags[lane] = real_of(bits & allowed if lane < n_lanes else 0)
     return load(flags)
 
@@ -138,7 +120,9 @@ cdef inline Bests compare_pairs(const Targets* t, double* block, bint missing_le
         missing_sum = add_if(goes_left, missing_sum, splat(units[2 * j + 1]))
     for first from 0 <= first < n by AT_ONCE:
         for i in range(AT_ONCE):
-            tried[i], weights[i], sums[i] = load(block + (first + i) * LANES), missing_weight, missing_sum
+            tried[i], weights[i], sums[i] = load(
+                block + (first + i) * LANES
+            ), missing_weight, missing_sum
         for j in range(n):
             x = load(block + j * LANES)
             for i in range(AT_ONCE):

@@ -8,7 +8,7 @@ from libc.math cimport sqrt
 from libc.stdint cimport int64_t
 
 from sapwood._core._math cimport bit_length, power_of_two
-from sapwood._core._targets cimport ABSOLUTE_ERROR, ENTROPY, GINI, Targets
+from sapwood._core.scoring.targets cimport ABSOLUTE_ERROR, ENTROPY, GINI, Targets
 
 
 cdef struct Chance:

@@ -3,39 +3,14 @@
 from libc.stdint cimport uint32_t
 
 from sapwood._core._math cimport LN2, exponent_above, log2, power_of_two, rounder
-from sapwood._core._medians cimport measure_medians
 from sapwood._core._simd cimport (
-    LANES,
-    Reals,
-    add,
-    choose,
-    first_lanes,
-    greatest,
-    larger,
-    least,
-    load,
-    load_cells,
-    multiply,
-    smaller,
-    splat,
-    store,
-    store_pairs,
-    subtract,
-    total,
+    LANES, Reals, add, choose, first_lanes, greatest, larger, least, load, load_cells, multiply,
+    smaller, splat, store, store_pairs, subtract, total,
 )
-from sapwood._core._targets cimport (
-    ABSOLUTE_ERROR,
-    DEVIANCE,
-    MANY_SQUARES,
-    MEDIANS,
-    POISSON,
-    SQUARED_ERROR,
-    SQUARES,
-    Output,
-    Targets,
-    Word,
-    settle_weights,
-    snap,
+from sapwood._core.scoring.medians cimport measure_medians
+from sapwood._core.scoring.targets cimport (
+    ABSOLUTE_ERROR, DEVIANCE, MANY_SQUARES, MEDIANS, POISSON, SQUARED_ERROR, SQUARES, Output,
+    Targets, Word, settle_weights, snap,
 )
 
 cdef enum:
@@ -116,7 +91,8 @@ cdef inline void measure_output(Targets* t, Py_ssize_t k) noexcept nogil:
     cdef const uint32_t* rows = t.rows
     cdef double* plane = t.plane
     cdef double* weights = t.weights
-    cdef Py_ssize_t i, n = t.n_rows, n_outputs = t.n_outputs, stride = (1 + n_outputs) * sizeof(Word)
+    cdef Py_ssize_t i, n = t.n_rows, n_outputs = t.n_outputs
+    cdef Py_ssize_t stride = (1 + n_outputs) * sizeof(Word)
     cdef Reals any_target = splat((<const double*>(first + rows[0] * stride))[1 + k])
     cdef Reals lows = any_target, highs = any_target, sum = splat(0), weight, target
     for i from 0 <= i < n by LANES:

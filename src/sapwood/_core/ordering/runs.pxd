@@ -10,7 +10,7 @@ from libc.string cimport memcpy
 
 from sapwood._core._presort cimport Column, rank_in
 from sapwood._core._simd cimport LOW_BITS, TOP_BIT
-from sapwood._core._targets cimport Word
+from sapwood._core.scoring.targets cimport Word
 
 
 cdef struct NodeRows:
@@ -30,7 +30,7 @@ cdef struct Run:
     Py_ssize_t first
     Py_ssize_t last
     Py_ssize_t n_missing  # entries: the last ones, unless `missing_first`
-    # One entry, the hole, may stand for all rows that have the column's common rank. It has no unit.
+    # One entry, the hole, may stand for all rows of the column's common rank. It has no unit.
     Py_ssize_t hole  # its position, or `count`
     Py_ssize_t hole_rows
     # Units are rows, unless a tally has merged them. Then these hold one number for each unit.
@@ -48,7 +48,9 @@ cdef inline Py_ssize_t find_stored(const Column* column, int32_t row) noexcept n
     return cell if remaining and column.stored[cell] == row else -1
 
 
-cdef inline uint32_t rank_at(const Run* run, const NodeRows* node, Py_ssize_t position) noexcept nogil:
+cdef inline uint32_t rank_at(
+    const Run* run, const NodeRows* node, Py_ssize_t position
+) noexcept nogil:
     cdef Py_ssize_t index = run.entries[position] & LOW_BITS
     if run.merged_ranks != NULL:
         return run.merged_ranks[index]

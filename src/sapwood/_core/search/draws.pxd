@@ -4,27 +4,15 @@ from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport uint32_t, uint64_t
 
-from sapwood._core._criteria cimport separation
 from sapwood._core._math cimport bits_of, real_of
 from sapwood._core._random cimport RANDOM_SPLIT, draw, fraction
-from sapwood._core._runs cimport Run
 from sapwood._core._simd cimport (
-    LANES,
-    TOP_BIT,
-    Mask,
-    Reals,
-    add,
-    add_if,
-    choose,
-    is_at_most,
-    is_nan,
-    larger,
-    load,
-    smaller,
-    splat,
-    store,
+    LANES, TOP_BIT, Mask, Reals, add, add_if, both, choose, is_at_most, is_nan, larger, load,
+    smaller, splat, store,
 )
-from sapwood._core._targets cimport Targets, Word
+from sapwood._core.ordering.runs cimport Run
+from sapwood._core.scoring.criteria cimport separation
+from sapwood._core.scoring.targets cimport Targets, Word
 
 
 cdef enum:
@@ -60,7 +48,9 @@ cdef inline void draw_thresholds(
         if low[i] < high[i]:
             drawn = draw(seed, RANDOM_SPLIT, features[i])
             draws.thresholds[i] = point_between(low[i], high[i], fraction(drawn))
-            draws.missing[i] = real_of(bits_of(NAN) ^ (bits_of(NAN) ^ bits_of(-INFINITY)) * (drawn & 1))
+            draws.missing[i] = real_of(
+                bits_of(NAN) ^ (bits_of(NAN) ^ bits_of(-INFINITY)) * (drawn & 1)
+            )
 
 
 cdef inline double point_between(double low, double high, double share) noexcept nogil:
@@ -74,7 +64,9 @@ cdef inline Mask goes_left(Reals x, Reals thresholds, Reals missing) noexcept no
     return is_at_most(choose(is_nan(x), missing, x), thresholds)
 
 
-cdef inline Reals score_draws(const Draws* draws, const double* block, const Targets* t) noexcept nogil:
+cdef inline Reals score_draws(
+    const Draws* draws, const double* block, const Targets* t
+) noexcept nogil:
     """Each lane's score under SQUARES; -INFINITY where a side is empty."""
     cdef const double* units = <const double*>t.units
     cdef Reals thresholds = load(draws.thresholds), missing = load(draws.missing)
@@ -85,7 +77,23 @@ cdef inline Reals score_draws(const Draws* draws, const double* block, const Tar
         left = goes_left(load(block + i * LANES), thresholds, missing)
         weight = add_if(left, weight, splat(units[2 * i]))
         sum = add_if(left, sum, splat(units[2 * i + 1]))
-    return larger(separation(weight, sum, splat(t.weight), splat(t.outputs[0].sum)), splat(-INFINITY))
+    return larger(
+        separation(weight, sum, splat(t.weight), splat(t.outputs[0].sum)), splat(-INFINITY)
+    )
+
+
+cdef inline void forbid_small_sides(
+    Draws* draws, const double* block, Py_ssize_t count, Py_ssize_t min_rows
+) noexcept nogil:
+    """Make the draws that leave too few rows on a side send none to the left."""
+    cdef Reals thresholds = load(draws.thresholds), missing = load(draws.missing), n_left = splat(0)
+    cdef Py_ssize_t i
+    for i in range(count):
+        n_left = add_if(goes_left(load(block + i * LANES), thresholds, missing), n_left, splat(1))
+    cdef Mask fits = both(
+        is_at_most(splat(min_rows), n_left), is_at_most(n_left, splat(count - min_rows))
+    )
+    store(draws.thresholds, choose(fits, thresholds, splat(NAN)))
 
 
 cdef inline void weigh_classes(
@@ -98,7 +106,8 @@ cdef inline void weigh_classes(
     cdef double* totals
     cdef Mask left
     # Rows take turns in several banks, so that one need not wait for the sum of the row before.
-    cdef Py_ssize_t n_banks = BANKS if t.n_rows > 16 * t.n_classes else 1, size = t.n_classes * LANES
+    cdef Py_ssize_t n_banks = BANKS if t.n_rows > 16 * t.n_classes else 1
+    cdef Py_ssize_t size = t.n_classes * LANES
     for i from 0 <= i < n_banks * size by LANES:
         store(left_totals + i, splat(0))
     for i in range(t.n_rows):

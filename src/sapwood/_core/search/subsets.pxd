@@ -1,17 +1,16 @@
 """Splits on subsets of levels: orders a node's levels, so that a subset is a cut of a run."""
 
-from libc.math cimport fabs, sqrt
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.math cimport fabs
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from sapwood._core._builder cimport Split
-from sapwood._core._math cimport LN2, bit_length
 from sapwood._core._node cimport GOES_LEFT, GOES_RIGHT, LISTED_LEFT, LISTED_RIGHT, SAW_MISSING
 from sapwood._core._random cimport RANDOM_LEVEL, draw, fraction
-from sapwood._core._runs cimport NodeRows, Run, rank_at
 from sapwood._core._simd cimport LOW_BITS, TOP_BIT
-from sapwood._core._sort cimport Keyed, sort_keyed
-from sapwood._core._targets cimport ENTROPY, GINI_COUNTS, Targets, Word
+from sapwood._core.ordering.runs cimport NodeRows, Run, rank_at
+from sapwood._core.scoring.keyed cimport Keyed, sort_keyed
+from sapwood._core.scoring.targets cimport GINI_COUNTS, Targets, Word
 
 cdef enum:
     POWER_STEPS = 4
@@ -43,7 +42,9 @@ cdef inline void find_levels(Levels* l, const Run* run) noexcept nogil:
     l.levels[count].start, l.count = run.count, count
 
 
-cdef inline void key_by_mean(Levels* l, const Targets* t, const Run* run, Py_ssize_t k) noexcept nogil:
+cdef inline void key_by_mean(
+    Levels* l, const Targets* t, const Run* run, Py_ssize_t k
+) noexcept nogil:
     """Give each level its weight, and as its key its mean of output k or of the class axis."""
     cdef Py_ssize_t level, p, stride = 1 + t.n_outputs
     cdef const Word* unit
@@ -145,7 +146,12 @@ cdef inline Py_ssize_t position_after(const Levels* l, Py_ssize_t n_levels) noex
 
 
 cdef inline void describe_subset(
-    Levels* l, const Targets* t, const Run* by_rank, const NodeRows* node, Py_ssize_t cut, Split* split
+    Levels* l,
+    const Targets* t,
+    const Run* by_rank,
+    const NodeRows* node,
+    Py_ssize_t cut,
+    Split* split,
 ) noexcept nogil:
     """List the lighter side's levels. All others, seen or not, go to the heavier side."""
     cdef Py_ssize_t i, position = 0, n_listed = 0
@@ -157,7 +163,9 @@ cdef inline void describe_subset(
         left_weight += level.goes_left * level.weight
         position += level[1].start - level.start
     cdef bint lists_left = 2 * left_weight <= t.weight
-    cdef bint missing_left = l.levels[l.count - 1].goes_left if by_rank.n_missing else not lists_left
+    cdef bint missing_left = not lists_left
+    if by_rank.n_missing:
+        missing_left = l.levels[l.count - 1].goes_left
     split.kind = LISTED_LEFT if lists_left else LISTED_RIGHT
     split.missing = GOES_LEFT if missing_left else GOES_RIGHT
     split.notes = SAW_MISSING if by_rank.n_missing else 0

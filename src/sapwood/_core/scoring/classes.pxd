@@ -6,17 +6,11 @@ square, or x log2 x. Terms are whole numbers, so their sum can be updated a row 
 
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
-from sapwood._core._math cimport bit_length, log2, power_of_two
+from sapwood._core._math cimport bit_length, exponent_above, log2, power_of_two
+from sapwood._core._memory cimport reserve
 from sapwood._core._simd cimport splat, store
-from sapwood._core._targets cimport (
-    CLASSES,
-    ENTROPY_COUNTS,
-    GINI,
-    GINI_COUNTS,
-    SQUARES,
-    Output,
-    Targets,
-    Word,
+from sapwood._core.scoring.targets cimport (
+    CLASSES, ENTROPY_COUNTS, GINI, GINI_COUNTS, SQUARES, EntropyTable, Output, Targets, Word,
     settle_weights,
 )
 
@@ -26,6 +20,24 @@ cdef inline int64_t entropy_term(const Targets* t, int64_t weight) noexcept nogi
     if t.counted:  # rounding only the logarithm keeps term(2x) = 2 term(x) + 2x, and so ties
         return weight * <int64_t>(scaled_log + 0.5)
     return <int64_t>(weight * scaled_log)
+
+
+cdef inline int prepare_entropy(Targets* t, double root_weight, Py_ssize_t n_rows) except -1 nogil:
+    """Choose the scale of a tree's terms, and tabulate them unless the weights dwarf the rows."""
+    cdef EntropyTable* table = &t.entropy_table
+    t.log_bits = min(57 - exponent_above(root_weight), 47) if t.counted else 5
+    t.log_bits -= bit_length(t.n_outputs - 1)
+    t.entropy_terms = NULL
+    if not t.counted or root_weight > 16 * n_rows:
+        return 0
+    if table.log_bits != t.log_bits:
+        table.count, table.log_bits = 0, t.log_bits
+    reserve(&table.memory, (<size_t>root_weight + 1) * sizeof(int64_t))
+    while table.count <= root_weight:
+        (<int64_t*>table.memory.data)[table.count] = entropy_term(t, table.count)
+        table.count += 1
+    t.entropy_terms = <int64_t*>table.memory.data
+    return 0
 
 
 cdef inline int64_t term_of(const Targets* t, int64_t weight) noexcept nogil:

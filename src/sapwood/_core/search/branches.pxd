@@ -1,16 +1,16 @@
-"""ID3's splits: a branch for each level, or two for a threshold, and one more for missing values."""
+"""ID3's splits: a branch for each level, or two for a threshold, and one for missing values."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport int64_t
 from libc.string cimport memset
 
-from sapwood._core._classes cimport sum_terms, term_of
-from sapwood._core._criteria cimport entropy_gain
 from sapwood._core._math cimport exponent_above, rounder
-from sapwood._core._runs cimport Run, limit_cuts, rows_at
-from sapwood._core._scan cimport Constraints, Cut, best_cut
 from sapwood._core._simd cimport LOW_BITS, TOP_BIT
-from sapwood._core._targets cimport GINI, Targets, Word
+from sapwood._core.ordering.runs cimport Run, limit_cuts, rows_at
+from sapwood._core.scoring.classes cimport sum_terms, term_of
+from sapwood._core.scoring.criteria cimport entropy_gain
+from sapwood._core.scoring.targets cimport GINI, Targets, Word
+from sapwood._core.search.scan cimport Constraints, best_cut
 
 
 cdef struct Branching:
@@ -48,7 +48,9 @@ cdef inline Branching score_branches(
     if t.kind == GINI:  # rounded, so that the order of the branches does not break ties
         grid = rounder(exponent_above(t.weight * t.score_per_gain) - 40)
         return Branching((purity - t.terms / t.weight + grid) - grid, 0)
-    return Branching(entropy_gain(t, class_terms, branch_terms, node_term), node_term - branch_terms)
+    return Branching(
+        entropy_gain(t, class_terms, branch_terms, node_term), node_term - branch_terms
+    )
 
 
 cdef inline Py_ssize_t keep_best_threshold(

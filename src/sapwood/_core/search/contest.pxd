@@ -5,26 +5,19 @@ from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport UINT64_MAX, int32_t, uint32_t, uint64_t
 
 from sapwood._core._builder cimport Bud, Split
-from sapwood._core._chance cimport Chance
 from sapwood._core._node cimport THRESHOLD
+from sapwood._core._pace cimport Pace
 from sapwood._core._presort cimport Column
 from sapwood._core._random cimport TIE_BREAK, draw
-from sapwood._core._ranks cimport Ranks
-from sapwood._core._runs cimport NodeRows, Run
-from sapwood._core._scan cimport Constraints
 from sapwood._core._simd cimport (
-    LANES,
-    PADDING,
-    Reals,
-    choose,
-    first_lanes,
-    greatest,
-    is_equal,
-    mask_bits,
-    splat,
+    LANES, PADDING, Reals, choose, first_lanes, greatest, is_equal, mask_bits, splat,
 )
-from sapwood._core._subsets cimport Levels
-from sapwood._core._targets cimport Targets
+from sapwood._core.ordering.ranks cimport Ranks
+from sapwood._core.ordering.runs cimport NodeRows, Run
+from sapwood._core.scoring.chance cimport Chance
+from sapwood._core.scoring.targets cimport Targets
+from sapwood._core.search.scan cimport Constraints
+from sapwood._core.search.subsets cimport Levels
 
 
 cdef struct Lead:
@@ -40,6 +33,7 @@ cdef struct Span:
 
 cdef struct Contest:
     # Of the fit
+    Pace pace
     const Column* columns
     const char* cells      # X, if it is dense
     Py_ssize_t row_stride
@@ -98,11 +92,13 @@ cdef inline uint64_t priority_of(const Contest* c, uint32_t feature) noexcept no
     return feature if c.column_order else draw(c.seed, TIE_BREAK, feature)
 
 
-cdef inline bint takes_lead(Contest* c, uint32_t feature, double score, double merit) noexcept nogil:
+cdef inline bint takes_lead(
+    Contest* c, uint32_t feature, double score, double merit
+) noexcept nogil:
     """Whether this beats the lead so far. If so, the caller describes the split."""
-    if merit <= c.lead.merit and not (
-        merit == c.lead.merit > -INFINITY and priority_of(c, feature) < priority_of(c, c.split.feature)
-    ):
+    if merit < c.lead.merit or merit == -INFINITY:
+        return False
+    if merit == c.lead.merit and priority_of(c, feature) >= priority_of(c, c.split.feature):
         return False
     c.lead.merit, c.lead.score = merit, score
     c.split.feature, c.split.kind, c.split.margin = feature, THRESHOLD, 0
@@ -122,7 +118,7 @@ cdef inline Py_ssize_t leading_lane(
     cdef unsigned tied = mask_bits(is_equal(scores, splat(greatest(scores))))
     cdef Py_ssize_t lane, leader = 0
     cdef uint64_t priority, lowest = UINT64_MAX
-    for lane in range(n_lanes):  # all of them, since which are tied is known only at the last moment
+    for lane in range(n_lanes):  # not just the tied ones, since those are known last
         priority = priority_of(c, features[lane]) | <uint64_t>(tied >> lane & 1) - 1
         leader += (lane - leader) * (priority < lowest)
         lowest = min(lowest, priority)

@@ -8,11 +8,11 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
-from sapwood._core._classes cimport term_of
 from sapwood._core._math cimport LN2, log2
-from sapwood._core._medians cimport absolute_error, add_row, cell_of, median
-from sapwood._core._simd cimport Reals, divide, multiply, subtract
-from sapwood._core._targets cimport GINI, POISSON, Cell, Output, Targets, Word
+from sapwood._core._simd cimport Real, minus, over, plus, times
+from sapwood._core.scoring.classes cimport term_of
+from sapwood._core.scoring.medians cimport absolute_error, add_row, cell_of, median
+from sapwood._core.scoring.targets cimport GINI, POISSON, Cell, Output, Targets, Word
 
 
 # Each criterion's running sums; those that are arrays live in Targets. `bar` is the score that a
@@ -57,10 +57,6 @@ ctypedef fused Criterion:
     GiniCounts
     EntropyCounts
     Classes
-
-ctypedef fused Real:
-    double
-    Reals
 
 
 cdef inline void start(Criterion* left, const Targets* t) noexcept nogil:
@@ -171,20 +167,6 @@ cdef inline void swap_sides(Criterion* left, const Targets* t) noexcept nogil:
             left.left_terms, left.right_terms = left.right_terms, left.left_terms
 
 
-cdef inline Real times(Real a, Real b) noexcept nogil:
-    if Real is double:
-        return a * b
-    else:
-        return multiply(a, b)
-
-
-cdef inline Real minus(Real a, Real b) noexcept nogil:
-    if Real is double:
-        return a - b
-    else:
-        return subtract(a, b)
-
-
 cdef inline Real separation(Real left_weight, Real left_sum, Real weight, Real sum) noexcept nogil:
     """The node's weight W times the fall in its sum of squared errors.
 
@@ -192,10 +174,7 @@ cdef inline Real separation(Real left_weight, Real left_sum, Real weight, Real s
     """
     cdef Real right_weight = minus(weight, left_weight)
     cdef Real d = minus(times(left_sum, right_weight), times(minus(sum, left_sum), left_weight))
-    if Real is double:
-        return times(d, d) / times(left_weight, right_weight)
-    else:
-        return divide(times(d, d), times(left_weight, right_weight))
+    return over(times(d, d), times(left_weight, right_weight))
 
 
 cdef inline double poisson_gain(
@@ -214,15 +193,22 @@ cdef inline double poisson_gain(
     )
 
 
+cdef inline Real purity(
+    Real left_weight, Real left_terms, Real right_terms, Real weight
+) noexcept nogil:
+    """Both sides' weights times their sums of squared class shares.
+
+    It is one division of whole numbers, so cuts that tie on paper tie here.
+    """
+    cdef Real right_weight = minus(weight, left_weight)
+    cdef Real crossed = plus(times(left_terms, right_weight), times(right_terms, left_weight))
+    return over(crossed, times(left_weight, right_weight))
+
+
 cdef inline double gini_gain(
     const Targets* t, double left_weight, double left_terms, double right_terms
 ) noexcept nogil:
-    # One division of whole numbers, so cuts that tie on paper tie here.
-    cdef double right_weight = t.weight - left_weight
-    return (
-        (left_terms * right_weight + right_terms * left_weight) / (left_weight * right_weight)
-        - t.terms / t.weight
-    )
+    return purity(left_weight, left_terms, right_terms, t.weight) - t.terms / t.weight
 
 
 cdef inline double entropy_gain(
@@ -242,12 +228,15 @@ cdef inline void set_bar(Criterion* left, const Targets* t, double score) noexce
         left.bar = -INFINITY
         if t.n_outputs == 1 and output.low < 100 * output.scale:
             # Poisson's gain is at most the chi-squared of the two sides' sums.
-            left.bar = (score - 1e-12 * t.weight) * (output.sum + output.low / output.scale * t.weight)
+            left.bar = score - 1e-12 * t.weight
+            left.bar *= output.sum + output.low / output.scale * t.weight
     else:
         left.bar = score - 1e-12 * t.weight * t.n_outputs * t.score_per_gain
 
 
-cdef inline bint may_reach(const Criterion* left, const Targets* t, int64_t node_term) noexcept nogil:
+cdef inline bint may_reach(
+    const Criterion* left, const Targets* t, int64_t node_term
+) noexcept nogil:
     """A test that is cheaper than the score, and false for most cuts that score below the bar."""
     cdef double d, weight = left.weight, right_weight = t.weight - weight
     if Criterion is Squares or Criterion is Sums:

@@ -1,0 +1,1 @@
+"""Finds each feature's best split, and the best of those."""

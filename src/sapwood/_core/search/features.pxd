@@ -1,0 +1,142 @@
+"""Decides which features a node tries, and in which way."""
+
+from libc.math cimport INFINITY
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport int32_t, uint32_t
+
+from sapwood._core._builder cimport Split
+from sapwood._core._pace cimport spend
+from sapwood._core._random cimport FEATURE_DRAW, below, draw
+from sapwood._core._simd cimport LANES, prefetch
+from sapwood._core.ordering.ranks cimport prefetch_stored
+from sapwood._core.scoring.targets cimport SQUARES
+from sapwood._core.search.by_rank cimport try_ranks, try_waiting
+from sapwood._core.search.by_value cimport prefetch_rows, try_sparse_draw, try_values
+from sapwood._core.search.contest cimport Contest, Lead, Span, covers, is_constant
+
+cdef enum:
+    NO_OFFSET = 1  # no double of an aligned array lies there
+
+
+cdef struct Candidate:
+    Lead lead
+    Split split
+
+
+cdef struct Features:
+    Py_ssize_t count
+    Py_ssize_t n_tried      # max_features
+    Py_ssize_t pair_rows    # a node with no more may compare pairs
+    ptrdiff_t* offsets      # within a row of X; NO_OFFSET if a feature cannot be tried by value
+    uint32_t* order         # column order, between nodes
+    uint32_t* swapped_with  # to undo the draws
+    uint32_t* by_rank       # those of a node that were not tried by value
+    uint32_t* with_levels
+    Candidate* candidates   # under gain ratio; else NULL
+
+
+cdef inline int search_features(Contest* c, Features* f) except -1 nogil:
+    if f.pair_rows < c.node.count <= 3 * f.pair_rows:
+        prefetch_rows(c, f.count)
+    if f.candidates != NULL:
+        return choose_by_gain_ratio(c, f)
+    if f.n_tried < f.count:
+        return try_drawn(c, f)
+    return try_features(c, f, f.order, f.count)
+
+
+cdef inline int try_drawn(Contest* c, Features* f) except -1 nogil:
+    """Try `n_tried` features, and then more until one splits no worse than chance."""
+    cdef uint32_t* order = f.order
+    cdef Py_ssize_t i, other, n_done = 0, n_drawn = f.n_tried
+    while True:
+        for i in range(n_done, n_drawn):
+            f.swapped_with[i] = other = i + below(draw(c.seed, FEATURE_DRAW, i), f.count - i)
+            order[i], order[other] = order[other], order[i]
+            prefetch(c.columns + order[i])
+        try_features(c, f, order + n_done, n_drawn - n_done)
+        if n_drawn == f.count or -INFINITY < c.lead.merit >= min(c.lead.score, 0.0):
+            break
+        n_done, n_drawn = n_drawn, n_drawn + 1
+    for i in range(n_drawn):
+        order[i], order[f.swapped_with[i]] = i, f.swapped_with[i]
+    return 0
+
+
+cdef inline int try_features(
+    Contest* c, Features* f, const uint32_t* features, Py_ssize_t count
+) except -1 nogil:
+    cdef Py_ssize_t i, n_with_levels = 0
+    if c.random or c.node.count <= f.pair_rows and c.targets.scorer == SQUARES:
+        features, count = f.by_rank, try_by_value(c, f, features, count)
+    for i in range(count):
+        if c.cells == NULL and i + 4 < count:
+            prefetch_stored(&c.columns[features[i + 4]])
+        if is_constant(c, features[i]):
+            continue
+        if c.columns[features[i]].has_levels:  # these come last, when most need no scan
+            f.with_levels[n_with_levels], n_with_levels = features[i], n_with_levels + 1
+        elif c.random:
+            try_sparse_draw(c, features[i])
+        else:
+            try_ranks(c, features[i])
+        spend(&c.pace, c.node.count)
+    if c.n_waiting:
+        try_waiting(c)
+    for i in range(n_with_levels):
+        try_ranks(c, f.with_levels[i])
+        spend(&c.pace, c.node.count)
+    return spend(&c.pace, count)
+
+
+cdef inline Py_ssize_t try_by_value(
+    Contest* c, Features* f, const uint32_t* features, Py_ssize_t count
+) except -1 nogil:
+    """Try those that can be, and return how many are left in `by_rank`."""
+    cdef const ptrdiff_t* offsets = f.offsets
+    cdef const Span* spans = c.constant_in
+    cdef int32_t start = c.node.start, end = start + c.node.count
+    cdef Py_ssize_t i, n_lanes = 0, n_left = 0
+    cdef uint32_t feature
+    for i in range(count):
+        feature = features[i]
+        if offsets[feature] == NO_OFFSET:
+            f.by_rank[n_left], n_left = feature, n_left + 1
+            continue
+        c.unread[n_lanes], c.offsets[n_lanes] = feature, offsets[feature]
+        n_lanes += not covers(spans[feature], start, end)
+        if n_lanes == LANES:
+            try_values(c, LANES)
+            spend(&c.pace, LANES * c.node.count)
+            n_lanes = 0
+    if n_lanes:
+        try_values(c, n_lanes)
+        spend(&c.pace, LANES * c.node.count)
+    return n_left
+
+
+cdef inline int try_alone(Contest* c, Features* f, uint32_t feature) except -1 nogil:
+    """Forget the lead, and return whether this feature can split."""
+    c.lead.merit = -INFINITY
+    try_features(c, f, &feature, 1)
+    return c.lead.merit > -INFINITY
+
+
+cdef inline double gain_ratio(const Lead* lead) noexcept nogil:
+    return max(lead.score, 0.0) / max(lead.split_info, 1.0)
+
+
+cdef inline int choose_by_gain_ratio(Contest* c, Features* f) except -1 nogil:
+    """Of the features with at least the average gain, take the best gain ratio."""
+    cdef Py_ssize_t i, count = 0
+    cdef double total = 0, greatest = -INFINITY, ratio, best_ratio = -INFINITY
+    for i in range(f.count):
+        if try_alone(c, f, i):
+            f.candidates[count], count = Candidate(c.lead, c.split[0]), count + 1
+            total, greatest = total + c.lead.score, max(greatest, c.lead.score)
+    cdef double average = min(total / count * (1 - 1e-12), greatest) if count else 0
+    for i in range(count):
+        ratio = gain_ratio(&f.candidates[i].lead)
+        if f.candidates[i].lead.score >= average and ratio > best_ratio:
+            c.lead, c.split[0], best_ratio = f.candidates[i].lead, f.candidates[i].split, ratio
+    return 0
