@@ -66,6 +66,18 @@ def test_any_number_of_rows_in_any_layout(criterion, categories):
             assert np.array_equal(predictor.predict(table), means[rows]), n
 
 
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+@pytest.mark.parametrize("gap_at", [None, 0, 1000, 1999])
+def test_many_rows_with_at_most_one_gap(criterion, gap_at):
+    case = random_case(criterion, "best", 3, n=300, width=3, categories=0, **FOREST)
+    predictor, X, _, means = fitted(case, 300)
+    has_gap = np.isnan(X).any(axis=1)
+    rows = np.random.default_rng(0).choice(np.flatnonzero(~has_gap), 2000)
+    if gap_at is not None:
+        rows[gap_at] = np.flatnonzero(has_gap)[0]
+    assert np.array_equal(predictor.predict(X[rows]), means[rows])
+
+
 @pytest.mark.parametrize("n_trees", [1, 2, 7, 8, 9, 63, 64, 65, 257])
 def test_one_row_in_any_number_of_trees(n_trees):
     case = random_case("gini", "best", 3, n=40, width=4, **FOREST | {"n_estimators": n_trees})
