@@ -4,8 +4,8 @@ from libc.stdint cimport uint32_t
 
 from sapwood._core._math cimport LN2, exponent_above, log2, power_of_two, rounder
 from sapwood._core._simd cimport (
-    LANES, Reals, add, choose, first_lanes, greatest, larger, least, load, load_cells, multiply,
-    smaller, splat, store, store_pairs, subtract, total,
+    LANES, Reals, add, choose, first_lanes, greatest, larger, least, load, load_cells, load_units,
+    multiply, smaller, splat, store, store_pairs, subtract, total,
 )
 from sapwood._core.scoring.medians cimport measure_medians
 from sapwood._core.scoring.targets cimport (
@@ -91,13 +91,20 @@ cdef inline void measure_output(Targets* t, Py_ssize_t k) noexcept nogil:
     cdef const uint32_t* rows = t.rows
     cdef double* plane = t.plane
     cdef double* weights = t.weights
-    cdef Py_ssize_t i, n = t.n_rows, n_outputs = t.n_outputs
+    cdef const uint32_t* lane_rows[LANES]
+    cdef Py_ssize_t i, lane, n = t.n_rows, n_outputs = t.n_outputs
     cdef Py_ssize_t stride = (1 + n_outputs) * sizeof(Word)
     cdef Reals any_target = splat((<const double*>(first + rows[0] * stride))[1 + k])
     cdef Reals lows = any_target, highs = any_target, sum = splat(0), weight, target
     for i from 0 <= i < n by LANES:
-        weight = choose(first_lanes(n - i), load_cells(first, rows + i, stride), splat(0))
-        target = load_cells(first + (1 + k) * sizeof(Word), rows + i, stride)
+        if n_outputs == 1:
+            for lane in range(LANES):
+                lane_rows[lane] = rows + lane
+            load_units(<const double*>first, lane_rows, LANES, i, &weight, &target)
+        else:
+            weight = load_cells(first, rows + i, stride)
+            target = load_cells(first + (1 + k) * sizeof(Word), rows + i, stride)
+        weight = choose(first_lanes(n - i), weight, splat(0))
         target = choose(first_lanes(n - i), target, any_target)
         store(weights + i, weight)
         store(plane + i, target)

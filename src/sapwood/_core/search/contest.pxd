@@ -10,7 +10,7 @@ from sapwood._core._pace cimport Pace
 from sapwood._core._presort cimport Column
 from sapwood._core._random cimport TIE_BREAK, draw
 from sapwood._core._simd cimport (
-    LANES, PADDING, Reals, choose, first_lanes, greatest, is_equal, mask_bits, splat,
+    LANES, PADDING, Reals, choose, first_lanes, greatest, is_equal, lowest_bit, mask_bits, splat,
 )
 from sapwood._core.ordering.ranks cimport Ranks
 from sapwood._core.ordering.runs cimport NodeRows, Run
@@ -118,7 +118,9 @@ cdef inline Py_ssize_t leading_lane(
     cdef unsigned tied = mask_bits(is_equal(scores, splat(greatest(scores))))
     cdef Py_ssize_t lane, leader = 0
     cdef uint64_t priority, lowest = UINT64_MAX
-    for lane in range(n_lanes):  # not just the tied ones, since those are known last
+    if c.node.count > 5 and not tied & (tied - 1):
+        return lowest_bit(tied)
+    for lane in range(n_lanes):  # ties are the rule in tiny nodes, so this has no branches
         priority = priority_of(c, features[lane]) | <uint64_t>(tied >> lane & 1) - 1
         leader += (lane - leader) * (priority < lowest)
         lowest = min(lowest, priority)

@@ -132,7 +132,8 @@ cdef inline Bests compare_pairs(const Targets* t, double* block, bint missing_le
         for i in range(AT_ONCE):
             # With a side empty the score is 0 / 0, which is never better.
             x, score = tried[i], separation(weights[i], sums[i], node_weight, node_sum)
-            score = choose(is_nan(x), x, score)
+            if missing_left:
+                score = choose(is_nan(x), x, score)
             is_better = either(
                 is_greater(score, best.scores),
                 both(is_equal(score, best.scores), is_greater(best.places, x)),
