@@ -112,7 +112,7 @@ def scores(table: str, task: str) -> list[Workload]:
 
 FOREST, TREE = fit("california", FOREST_R), fit("california", TREE_R)
 PREDICT = Task("california-whole", FOREST_R, actions.predict)
-CLASSIFY = Task("continuous", FOREST_C, actions.predict, trees=20)
+CLASSIFY = Task("continuous", FOREST_C, actions.predict)
 ONE_FRAME_ROW = replace(FOREST, action=actions.predict_row, form="frame")
 
 # One workload to a line or two reads better than the formatter's one argument to a line.
