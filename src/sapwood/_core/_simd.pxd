@@ -138,3 +138,24 @@ cdef inline Real over(Real a, Real b) noexcept nogil:
         return a / b
     else:
         return divide(a, b)
+
+
+cdef inline Real spread(Real* _kind, double x) noexcept nogil:
+    if Real is double:
+        return x
+    else:
+        return splat(x)
+
+
+cdef inline Real read(Real* _kind, const double* source) noexcept nogil:
+    if Real is double:
+        return source[0]
+    else:
+        return load(source)
+
+
+cdef inline double summed(Real a) noexcept nogil:
+    if Real is double:
+        return a
+    else:
+        return total(a)

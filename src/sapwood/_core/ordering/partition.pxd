@@ -41,6 +41,9 @@ cdef inline void divide_node(
     const int32_t* subset,
 ) noexcept nogil:
     """Group the node's rows by child, and fix the split's threshold."""
+    if node.count == 2 and is_by_value(split) and column.cells != NULL and not p.draws_thresholds:
+        divide_two_rows(p, node, column, split)
+        return
     cdef Py_ssize_t i, n_branches = find_sides(p, r, node, column, split, subset)
     if n_branches:
         divide_in_many(p, node, r.ranks, n_branches)
@@ -49,6 +52,23 @@ cdef inline void divide_node(
     if p.places != NULL:
         for i in range(node.start, node.start + node.count):
             p.places[p.rows[i]] = i
+
+
+cdef inline bint is_by_value(const Split* split) noexcept nogil:
+    return split.kind == THRESHOLD and split.low_rank == NO_RANK
+
+
+cdef inline void divide_two_rows(
+    Partition* p, const NodeRows* node, const Column* column, Split* split
+) noexcept nogil:
+    """The threshold is still the value of the row that goes left."""
+    cdef uint32_t* rows = p.rows + node.start
+    cdef bint swap = (<const double*>(column.cells + rows[0] * p.row_stride))[0] != split.threshold
+    rows[0], rows[1] = rows[swap], rows[1 - swap]
+    cdef double high = (<const double*>(column.cells + rows[1] * p.row_stride))[0]
+    split.notes = SAW_MISSING * (high != high)
+    fix_threshold(split, split.threshold + 0.0, high + 0.0, False)
+    p.bounds[0], p.bounds[1], p.bounds[2] = node.start, node.start + 1, node.start + 2
 
 
 cdef inline Py_ssize_t find_sides(
@@ -60,11 +80,10 @@ cdef inline Py_ssize_t find_sides(
     const int32_t* subset,
 ) noexcept nogil:
     """Set `sides` and return 0, or leave each row's branch in `r.ranks` and return their number."""
-    cdef bint by_value = split.kind == THRESHOLD and split.low_rank == NO_RANK
     cdef uint32_t end_of_right = column.missing if split.missing == GOES_LEFT else NO_RANK
     cdef Py_ssize_t i
     cdef double low
-    if by_value and column.cells != NULL:
+    if is_by_value(split) and column.cells != NULL:
         compare_values(p, split, column.cells, node.rows, p.row_stride, node.count)
         return 0
     collect(r, column, node, False)
@@ -73,7 +92,7 @@ cdef inline Py_ssize_t find_sides(
     if split.kind != THRESHOLD:
         look_up_levels(p, split, column, subset, r.ranks, node.count)
         compare_ranks(p, r.ranks, node.count, 0, NO_RANK)
-    elif by_value:
+    elif is_by_value(split):
         memset(r.ranks + node.count, 0, LANES * sizeof(uint32_t))
         compare_values(p, split, <const char*>column.values, r.ranks, sizeof(double), node.count)
     else:

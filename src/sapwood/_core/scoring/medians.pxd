@@ -18,11 +18,10 @@ cdef struct Middle:
     Cell before       # the side's sums before that place
 
 
-cdef inline void measure_medians(Targets* t, Py_ssize_t k, double step) noexcept nogil:
+cdef inline void measure_medians(Targets* t, Py_ssize_t k, double grid) noexcept nogil:
     """Set output k's value and impurity, from its units and its plane of scaled targets."""
     cdef Medians* m = &t.medians
     cdef Py_ssize_t i, place, n = t.n_rows
-    cdef double grid = 1.5 * 2.0 ** 52 * step
     m.size = <Py_ssize_t>1 << bit_length(n - 1)
     m.sum_scale = power_of_two(51 - bit_length(<int64_t>t.weight))
     cdef Cell* cells = m.all + 2 * k * m.size

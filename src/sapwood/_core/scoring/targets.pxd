@@ -13,7 +13,7 @@ from sapwood._core._math cimport bit_length, exponent_above, power_of_two, round
 from sapwood._core._memory cimport Buffer
 from sapwood._core._node cimport Share
 from sapwood._core._simd cimport (
-    LANES, Reals, add, larger, load, multiply, splat, store, subtract, total,
+    LANES, Real, Reals, add, larger, load, minus, multiply, plus, splat, store, total,
 )
 from sapwood._core.scoring.keyed cimport Keyed
 
@@ -151,9 +151,9 @@ cdef inline double measure_row(Targets* t, size_t row) noexcept nogil:
             return unit[0].real
 
 
-cdef inline Reals snap(Reals x, Reals grid) noexcept nogil:
+cdef inline Real snap(Real x, Real grid) noexcept nogil:
     """Round to the grid that a `rounder` stands for."""
-    return subtract(add(x, grid), grid)
+    return minus(plus(x, grid), grid)
 
 
 cdef inline void settle_weights(Targets* t, double weight) noexcept nogil:

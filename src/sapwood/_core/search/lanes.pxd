@@ -5,8 +5,8 @@ from libc.stdint cimport uint32_t, uint64_t
 
 from sapwood._core._math cimport real_of
 from sapwood._core._simd cimport (
-    LANES, WORDS, Mask, Reals, add, add_if, both, choose, either, has_bit, is_at_most, is_equal,
-    is_greater, is_nan, larger, load, load_units, load_words, multiply, splat, store, top_bits,
+    LANES, WORDS, Mask, Reals, add, add_if, choose, has_bit, is_at_most, is_equal, is_greater,
+    is_nan, larger, load, load_units, load_words, multiply, smaller, splat, store, top_bits,
 )
 from sapwood._core.scoring.criteria cimport separation
 from sapwood._core.scoring.targets cimport Targets
@@ -102,6 +102,7 @@ cdef inline Bests compare_pairs(const Targets* t, double* block, bint missing_le
 
     Each row's value is tried as that greatest value, and its left side is found by comparing it
     with every other. That is quadratic, but needs no order, and has no branches to mispredict.
+    The block has room for its rows twice over.
     """
     cdef const double* units = <const double*>t.units
     cdef Reals node_weight = splat(t.weight), node_sum = splat(t.outputs[0].sum)
@@ -109,9 +110,10 @@ cdef inline Bests compare_pairs(const Targets* t, double* block, bint missing_le
     cdef Reals tried[AT_ONCE]
     cdef Reals weights[AT_ONCE]
     cdef Reals sums[AT_ONCE]
-    cdef Bests best = Bests(splat(-INFINITY), splat(0))
+    cdef Bests best = Bests(splat(-INFINITY), splat(INFINITY))
     cdef Py_ssize_t first, i, j, n = t.n_rows
-    cdef Mask goes_left, is_better
+    cdef double* scores = block + (n + AT_ONCE) * LANES
+    cdef Mask goes_left
     for i in range(AT_ONCE - 1):
         store(block + (n + i) * LANES, splat(NAN))
     for j in range(n if missing_left else 0):
@@ -130,13 +132,16 @@ cdef inline Bests compare_pairs(const Targets* t, double* block, bint missing_le
                 weights[i] = add_if(goes_left, weights[i], splat(units[2 * j]))
                 sums[i] = add_if(goes_left, sums[i], splat(units[2 * j + 1]))
         for i in range(AT_ONCE):
-            # With a side empty the score is 0 / 0, which is never better.
-            x, score = tried[i], separation(weights[i], sums[i], node_weight, node_sum)
+            score = separation(weights[i], sums[i], node_weight, node_sum)
             if missing_left:
-                score = choose(is_nan(x), x, score)
-            is_better = either(
-                is_greater(score, best.scores),
-                both(is_equal(score, best.scores), is_greater(best.places, x)),
-            )
-            best = Bests(larger(score, best.scores), choose(is_better, x, best.places))
+                score = choose(is_nan(tried[i]), tried[i], score)
+            store(scores + (first + i) * LANES, score)
+            best.scores = larger(score, best.scores)  # with a side empty it is NaN, and ignored
+    for i in range(n):
+        x = choose(
+            is_equal(load(scores + i * LANES), best.scores),
+            load(block + i * LANES),
+            splat(INFINITY),
+        )
+        best.places = smaller(x, best.places)
     return best

@@ -48,9 +48,9 @@ cdef inline double sweep_gini(
             take_notes(&notes, left, t, entries + start, units, count, t.n_outputs)
         for i from 0 <= i < count by LANES:
             score = purity(
-                read(notes.weights + i),
-                read(notes.left_terms + i),
-                read(notes.right_terms + i),
+                whole_at(notes.weights + i),
+                whole_at(notes.left_terms + i),
+                whole_at(notes.right_terms + i),
                 weight,
             )
             score = choose(
@@ -87,5 +87,5 @@ cdef inline void take_notes(
     left.left_terms, left.right_terms = sums.left_terms - AS_REAL, sums.right_terms - AS_REAL
 
 
-cdef inline Reals read(const Word* notes) noexcept nogil:
+cdef inline Reals whole_at(const Word* notes) noexcept nogil:
     return subtract(load(&notes.real), splat(2.0 ** 52))

@@ -87,7 +87,7 @@ cdef inline int equip_contest(Contest* c, Arena arena, Columns columns, bint con
     cdef size_t feature, n_rows = columns.n_rows, n_features = columns.n_features
     c.columns, c.cells, c.row_stride = columns.columns, columns.cells, columns.row_stride
     c.entries = take_words(arena, 2 * LANES * (n_rows + PADDING))
-    c.block = <double*>arena.take(n_rows + PADDING, sizeof(Reals))
+    c.block = <double*>arena.take(2 * n_rows + PADDING, sizeof(Reals))
     c.class_lanes = <double*>arena.take(BANKS * c.targets.n_labels, sizeof(Reals))
     c.constant_in = <Span*>arena.take(n_features, sizeof(Span))
     c.lists = <uint32_t**>arena.take(n_features, sizeof(uint32_t*))
