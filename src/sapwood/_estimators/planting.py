@@ -18,8 +18,8 @@ from sapwood._table import Targets, class_weights
 
 # Rows times trees that repay the start of a thread.
 _WALKS_PER_THREAD = 20_000
-# A thread notices Ctrl-C only between blocks.
-_ROWS_PER_BLOCK = 1 << 14
+# A thread notices Ctrl-C only between blocks, but each block reads every tree anew.
+_ROWS_PER_BLOCK = 1 << 16
 
 
 class Planting(NamedTuple):
