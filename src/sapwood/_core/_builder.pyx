@@ -79,11 +79,15 @@ cdef class Builder:
         cdef const double* row_weights = NULL if weights is None else <double*>&weights[0]
         cdef const int32_t* row_counts = NULL if counts is None else <int32_t*>&counts[0]
         self.n_nodes = self.n_shares = self.n_subset_words = self.n_buds = 0
-        self.make_room(1)
-        cdef Bud* root = self.bud(0)
-        root.seed, root.start, root.depth, root.allowed = seed, 0, 0, Range(-INFINITY, INFINITY)
+        cdef Py_ssize_t n_rows
+        cdef Bud* root
         with nogil:
-            root.end = self.splitter.start_tree(row_weights, row_counts)
+            n_rows = self.splitter.start_tree(row_weights, row_counts)
+            self.reserve_nodes(min(2 * n_rows, 1 << 20))  # pages that stay unused cost nothing
+            self.make_room(1)
+            root = self.bud(0)
+            root.start, root.end, root.depth = 0, n_rows, 0
+            root.seed, root.allowed = seed, Range(-INFINITY, INFINITY)
             self.add_node(root)
             if self.max_leaves:
                 self.grow_best_first()
@@ -179,12 +183,14 @@ cdef class Builder:
             return 0
         if n_nodes > INT32_MAX:
             raise ValueError("A tree is limited to 2**31 - 1 nodes. Limit its depth or leaves.")
-        n_nodes = min(2 * n_nodes + 256, INT32_MAX)
+        return self.reserve_nodes(min(2 * n_nodes, INT32_MAX))
+
+    cdef int reserve_nodes(self, Py_ssize_t n_nodes) except -1 nogil:
         reserve(&self.nodes, n_nodes * sizeof(Node))
         reserve(&self.stats, n_nodes * sizeof(Stats))
         reserve(&self.values, n_nodes * self.n_values * sizeof(double))
         reserve(&self.share_start, 0 if self.n_values else (n_nodes + 1) * sizeof(uint32_t))
-        self.capacity = n_nodes
+        self.capacity = max(self.capacity, n_nodes)
         return 0
 
     cdef inline int add_node(self, Bud* bud) except -1 nogil:

@@ -5,6 +5,7 @@ one unit for each rank and class; otherwise it sorts them. Both are exact.
 """
 
 from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memset
 
 from sapwood._core._math cimport bit_length
 from sapwood._core._presort cimport NO_RANK, Column, rank_in
@@ -33,7 +34,8 @@ cdef struct Ranks:
     Py_ssize_t hole_rows
 
     double cells_per_row  # the most that a tally may use
-    Word* cells           # all zero between tallies
+    Word* cells
+    size_t n_cleared      # so many words of `cells` are zero between tallies
     Word* merged
     uint32_t* merged_ranks
     uint32_t* merged_rows
@@ -164,6 +166,10 @@ cdef inline void tally(Ranks* r, Targets* t, int class_bits, Run* run) noexcept 
     cdef Word* cell
     cdef uint32_t low = r.low
     cdef Py_ssize_t i
+    cdef size_t n_words = <size_t>(r.high - low + 1) << max(class_bits, 1)
+    if n_words > r.n_cleared:
+        memset(cells + r.n_cleared, 0, (n_words - r.n_cleared) * sizeof(Word))
+        r.n_cleared = n_words
     # Any weight will make the hole's cell show.
     units[2 * t.n_rows].whole, units[2 * t.n_rows + 1].whole = <uint64_t>1 << 61, 0
     if t.n_labels:

@@ -19,7 +19,11 @@ from sapwood._core.search.subsets cimport Level, Levels
 
 
 cdef inline uint32_t* take_words(Arena arena, size_t count) except NULL:
-    # Zeroed, because vectors read past the words in use and may follow them as indices.
+    return <uint32_t*>arena.take(count + PADDING, sizeof(uint32_t))
+
+
+cdef inline uint32_t* take_indices(Arena arena, size_t count) except NULL:
+    # Zeroed, because vectors read past the indices in use and follow them.
     return <uint32_t*>arena.take_zeroed(count + PADDING, sizeof(uint32_t))
 
 
@@ -59,7 +63,7 @@ cdef inline int equip_ranks(Ranks* r, Arena arena, size_t n_rows) except -1:
     r.spare, r.identity = take_words(arena, n_rows), take_words(arena, n_rows)
     for i in range(padded):
         r.identity[i] = i
-    r.cells = <Word*>arena.take_zeroed(<size_t>(r.cells_per_row * padded), 2 * sizeof(Word))
+    r.cells = <Word*>arena.take(<size_t>(r.cells_per_row * padded), 2 * sizeof(Word))
     r.merged = <Word*>arena.take(padded, 2 * sizeof(Word))
     r.keys = <uint64_t*>arena.take(2 * padded, sizeof(uint64_t))
     return 0
@@ -94,7 +98,7 @@ cdef inline int equip_contest(Contest* c, Arena arena, Columns columns, bint con
     for feature in range(n_features):
         c.lists[feature] = c.columns[feature].order
         if c.lists[feature] != NULL and not consume:
-            c.lists[feature] = take_words(arena, n_rows)
+            c.lists[feature] = take_indices(arena, n_rows)
     equip_targets(&c.targets, arena, n_rows)
     equip_ranks(&c.ranks, arena, n_rows)
     return equip_levels(&c.levels, arena, most_levels(columns), c.targets.n_labels)
@@ -121,7 +125,7 @@ cdef inline int equip_features(
 cdef inline int equip_partition(Partition* p, Arena arena, Columns columns) except -1:
     cdef size_t n_rows = columns.n_rows, n_levels = most_levels(columns)
     p.row_stride = columns.row_stride
-    p.rows, p.moves = take_words(arena, n_rows), take_words(arena, n_rows)
+    p.rows, p.moves = take_indices(arena, n_rows), take_indices(arena, n_rows)
     p.spare, p.sides = take_words(arena, n_rows), take_words(arena, n_rows)
     p.bounds = <int32_t*>take_words(arena, n_levels)
     p.is_listed = <uint8_t*>arena.take_zeroed(n_levels + 1, sizeof(uint8_t))
