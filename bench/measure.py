@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import mmap
 import multiprocessing
 import re
 import resource
@@ -49,6 +50,15 @@ def resident_mib(line: str) -> float:
     return int(re.findall(rf"{line}:\s*(\d+)", status)[0]) / 1024
 
 
+def touch_memory(mib: float) -> None:
+    """A virtual machine hands idle pages back to its host, and they are slow to fetch again.
+
+    Whether a contender meets such pages would depend on what the one before it happened to free.
+    """
+    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | mmap.MAP_POPULATE
+    mmap.mmap(-1, int(mib * 2**20) + 1, flags).close()
+
+
 def first_call(call: Callable[[], Any], clock: Callable[[], float]) -> tuple[Any, float, Facts]:
     """The outcome of a call, its time, and the memory and threads that it used."""
     before = resident_mib("VmRSS")
@@ -81,6 +91,7 @@ def turns(task: Task, data: Data, cpu_time: bool) -> Iterator[Facts]:
         samples.append(seconds)
         yield facts
     while True:
+        touch_memory(facts["peak MiB"])
         start, calls = clock(), 0
         while (elapsed := clock() - start) < SHORTEST_SAMPLE or not calls:
             call()
