@@ -19,9 +19,11 @@ FLAGS = ["/O2", "/fp:precise"] if MSVC else ["-O3", "-ffp-contract=off"]
 FLAGS += [] if MSVC or "-g" in os.environ.get("CFLAGS", "").split() else ["-g0"]
 
 # The splitter is compiled once more for each of these, and one build is chosen at import.
+AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
+AVX512 = [*AVX2, "-mavx512f", "-mavx512vl", "-mavx512dq", "-mavx512bw"]
 X86_BUILDS = {
-    "_splitter_avx2": ["/arch:AVX2"] if MSVC else ["-mavx2", "-mbmi2", "-mpopcnt"],
-    "_splitter_avx512": ["/arch:AVX512"] if MSVC else ["-mavx512f", "-mbmi2", "-mpopcnt"],
+    "_splitter_avx2": ["/arch:AVX2"] if MSVC else AVX2,
+    "_splitter_avx512": ["/arch:AVX512"] if MSVC else AVX512,
 }
 
 MACROS = [("Py_LIMITED_API", "0x030B0000")] * STABLE_ABI + [("SAPWOOD_X86_BUILDS", "1")] * X86_64

@@ -130,7 +130,7 @@ cdef class Predictor:
             view.share_start = <uint32_t*>address_of(tree.share_start)
             self.only_thresholds &= has_only_thresholds(view.nodes, self.sizes[index])
         # Each block rereads every tree, and each tree rereads the block unless it stays cached.
-        block_bytes = max(BLOCK_BYTES, 8 * first.nodes.nbytes)
+        block_bytes = max(BLOCK_BYTES, 16 * first.nodes.nbytes)
         self.block_rows = max(block_bytes // (sizeof(double) * self.n_features), 2 * FEW_ROWS)
 
     def predict(self, X, voters=None):

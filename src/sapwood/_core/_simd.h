@@ -19,8 +19,9 @@ __declspec(dllimport) int __stdcall IsProcessorFeaturePresent(unsigned long feat
 #define HAS_AVX2 (IsProcessorFeaturePresent(40) != 0)
 #define HAS_AVX512 (IsProcessorFeaturePresent(41) != 0)
 #elif defined(SAPWOOD_X86_BUILDS)
-#define HAS_AVX2 (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
-#define HAS_AVX512 (HAS_AVX2 && __builtin_cpu_supports("avx512f"))
+#define HAS(feature) __builtin_cpu_supports(feature)
+#define HAS_AVX2 (HAS("avx2") && HAS("bmi") && HAS("bmi2"))
+#define HAS_AVX512 (HAS_AVX2 && HAS("avx512vl") && HAS("avx512dq") && HAS("avx512bw"))
 #else
 #define HAS_AVX2 0
 #define HAS_AVX512 0

@@ -8,7 +8,7 @@ from libc.stdint cimport UINT64_MAX, int64_t, uint32_t, uint64_t
 from sapwood._core._node cimport GOES_LEFT, GOES_RIGHT, Missing
 from sapwood._core._presort cimport NO_RANK
 from sapwood._core._simd cimport (
-    LANES, TOP_BIT, Mask, Reals, either, is_nan, load_fields, mask_bits, prefetch, splat, store,
+    LANES, TOP_BIT, Mask, Reals, either, is_nan, load_fields, mask_bits, splat, store,
 )
 from sapwood._core.ordering.ranks cimport Ranks, collect
 from sapwood._core.ordering.runs cimport Run
@@ -24,19 +24,6 @@ from sapwood._core.search.draws cimport (
 )
 from sapwood._core.search.lanes cimport Bests, compare_pairs
 from sapwood._core.search.scan cimport Cut, score_cut
-
-
-cdef inline void prefetch_rows(const Contest* c, Py_ssize_t n_features) noexcept nogil:
-    """Ask for the node's rows of X, which the nodes below it will read, if they are short."""
-    cdef const char* row
-    cdef Py_ssize_t i, offset
-    if not n_features * <Py_ssize_t>sizeof(double) <= c.row_stride <= 256:
-        return
-    for i in range(c.node.count):
-        row = c.cells + c.node.rows[i] * c.row_stride
-        for offset from 0 <= offset < c.row_stride by 64:
-            prefetch(row + offset)
-        prefetch(row + c.row_stride - 1)
 
 
 cdef inline double cell(const char* row, ptrdiff_t offset) noexcept nogil:

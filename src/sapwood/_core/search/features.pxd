@@ -11,7 +11,7 @@ from sapwood._core._simd cimport LANES, prefetch
 from sapwood._core.ordering.ranks cimport prefetch_stored
 from sapwood._core.scoring.targets cimport SQUARES
 from sapwood._core.search.by_rank cimport try_ranks, try_waiting
-from sapwood._core.search.by_value cimport prefetch_rows, try_sparse_draw, try_values
+from sapwood._core.search.by_value cimport try_sparse_draw, try_values
 from sapwood._core.search.contest cimport Contest, Lead, Span, covers, is_constant
 
 cdef enum:
@@ -36,8 +36,6 @@ cdef struct Features:
 
 
 cdef inline int search_features(Contest* c, Features* f) except -1 nogil:
-    if f.pair_rows < c.node.count <= 3 * f.pair_rows:
-        prefetch_rows(c, f.count)
     if f.candidates != NULL:
         return choose_by_gain_ratio(c, f)
     if f.n_tried < f.count:
