@@ -1,7 +1,7 @@
 """Exact decision trees and random forests, with a fast Cython core.
 
 Start with `DecisionTreeClassifier` or `RandomForestRegressor`, which work as scikit-learn's do and
-also take frames with text and gaps. `python -m sapwood` fits some, and `help()` describes each name.
+also take frames with text and gaps. `python -m sapwood` fits some; `help()` describes each name.
 """
 
 from importlib import import_module
