@@ -1,30 +1,37 @@
 """Grows a tree into one array of nodes, depth-first or best-first.
 
 Each new node is measured and searched at once. If it has a split worth taking it joins the
-frontier as a bud. `expand` takes a bud's split and appends its children side by side. The two
-builders differ only in the frontier: a stack, or a heap by gain.
+frontier as a bud. `expand` takes a split and appends its children side by side. The two builders
+differ only in the frontier: a stack, or a heap by gain.
+
+Most nodes of a full tree are twigs, with too few rows to fill a vector. So the depth-first builder
+grows one bough of a few thousand rows at a time, apart from the tree. It lets the bough's twigs
+wait, has them measured and searched several at once, and then grafts the bough on in order.
 """
 
 import numpy as np
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.stdint cimport INT32_MAX, UINT32_MAX
+from libc.stdint cimport INT32_MAX, int32_t, uint32_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memcpy
 
+from sapwood._core._bud cimport MAX_TWIGS, Bud, Measure, Range, Site, Split
+from sapwood._core._draft cimport (
+    Draft, Sizes, append_nodes, append_subset, copy_shares, free_draft, graft, nodes_of,
+    reserve_nodes, send_missing_to_heavier, set_leaf, set_shares, set_values, stats_of, subset_at,
+)
 from sapwood._core._heap cimport Ranked, pop, push
 from sapwood._core._memory cimport Buffer, reserve, to_array
-from sapwood._core._node cimport (
-    GOES_LEFT, GOES_RIGHT, SAW_MISSING, THRESHOLD, Node, Stats, branches_of, gains_enough,
-    is_subset, leaf_at, test_of,
-)
+from sapwood._core._node cimport Node, Stats, branches_of, gains_enough, is_subset, test_of
 from sapwood._core._random cimport CHILD_SEED, draw
+from sapwood._core._twig_queue cimport TwigQueue, open_queue, put_twig, take_twigs
 
 from sapwood._core._node import NODE, SHARE, STATS
 
 cdef enum:
-    NO_NODE = -1  # marks a bud that turned out to be a leaf
+    NO_NODE = -1       # marks a bud that is not to be expanded
+    BOUGH_ROWS = 2048  # enough twigs to fill the lanes, and few enough to stay in the cache
 
 cdef object FLOAT64 = np.dtype(np.float64), INT32 = np.dtype(np.int32), UINT32 = np.dtype(np.uint32)
 
@@ -35,16 +42,27 @@ cdef class Splitter:
     cdef Py_ssize_t start_tree(self, const double* weights, const int32_t* counts) except -1 nogil:
         """Weigh the rows, and return how many take part. Either array may be NULL."""
 
-    cdef bint measure(self, const Bud* bud, Stats* stats) noexcept nogil:
-        """Set the weight and impurity of a node that has rows, and return whether it is pure."""
+    cdef void measure(self, const Bud* bud, Measure* measure) noexcept nogil:
+        """Measure a node that has rows."""
 
     cdef int search(self, Bud* bud) except -1 nogil:
         """Set the best split of the impure node last measured, and return whether it has one."""
 
-    cdef const int32_t* divide_rows(
-        self, Bud* bud, const int32_t* subset
-    ) except NULL nogil:
-        """Group a bud's rows by child, fix its threshold, and return the groups' bounds."""
+    cdef void measure_twigs(
+        self, const Site* twigs, Py_ssize_t count, Measure* measures
+    ) noexcept nogil:
+        """Take up to `n_lanes` twigs in hand, and measure them unless `measures` is NULL."""
+
+    cdef int split_twigs(
+        self, const Site* twigs, Py_ssize_t count, int wanted, Split* splits, int32_t* cuts
+    ) except -1 nogil:
+        """Search and divide the twigs in hand whose bits are `wanted`, and return those that split.
+
+        `cuts` gets the places at which their right sides start.
+        """
+
+    cdef const int32_t* divide_rows(self, Bud* bud, const int32_t* subset) except NULL nogil:
+        """Group a node's rows by child, fix its threshold, and return the groups' bounds."""
 
 
 @cython.final
@@ -52,207 +70,243 @@ cdef class Builder:
     """Grows trees one after another."""
 
     cdef Splitter splitter
-    cdef Buffer nodes, stats, values, shares, share_start, subsets, buds, heap
-    cdef Py_ssize_t n_nodes, n_shares, n_subset_words, n_buds, capacity
-    cdef Py_ssize_t max_depth, min_rows, max_leaves, n_values
+    cdef Draft tree, bough
+    cdef Draft* draft  # the one that is growing
+    cdef TwigQueue twigs
+    cdef Buffer buds, scratch
+    cdef Py_ssize_t n_buds, twig_rows
+    cdef Py_ssize_t max_depth, min_rows, max_leaves
     cdef double min_gain
 
     def __init__(self, Splitter splitter not None, rules):
-        self.splitter, self.n_values = splitter, splitter.n_values
+        self.splitter = splitter
+        self.tree.n_values = self.bough.n_values = splitter.n_values
         self.max_depth = min(rules.max_depth or INT32_MAX, INT32_MAX)
         self.min_rows = min(max(rules.min_samples_split, 2 * rules.min_samples_leaf), INT32_MAX)
         self.max_leaves = min(rules.max_leaf_nodes or 0, INT32_MAX)
         self.min_gain = rules.min_impurity_decrease
 
     def __dealloc__(self):
-        free(self.nodes.data)
-        free(self.stats.data)
-        free(self.values.data)
-        free(self.shares.data)
-        free(self.share_start.data)
-        free(self.subsets.data)
+        free_draft(&self.tree)
+        free_draft(&self.bough)
+        free(self.twigs.memory.data)
         free(self.buds.data)
-        free(self.heap.data)
+        free(self.scratch.data)
 
     def grow(self, uint64_t seed, const double[::1] weights, const int32_t[::1] counts):
         """Grow a tree. `weights` and `counts` have an entry for each row, or are None."""
         cdef const double* row_weights = NULL if weights is None else <double*>&weights[0]
         cdef const int32_t* row_counts = NULL if counts is None else <int32_t*>&counts[0]
-        self.n_nodes = self.n_shares = self.n_subset_words = self.n_buds = 0
         cdef Py_ssize_t n_rows
         cdef Bud* root
+        self.draft, self.tree.used, self.n_buds, self.twig_rows = &self.tree, Sizes(0, 0, 0), 0, 0
         with nogil:
             n_rows = self.splitter.start_tree(row_weights, row_counts)
-            self.reserve_nodes(min(2 * n_rows, 1 << 20))  # pages that stay unused cost nothing
-            self.make_room(1)
-            root = self.bud(0)
-            root.start, root.end, root.depth = 0, n_rows, 0
-            root.seed, root.allowed = seed, Range(-INFINITY, INFINITY)
-            self.add_node(root)
+            reserve_nodes(&self.tree, min(2 * n_rows, 1 << 20))  # unused pages cost nothing
+            root = self.push_buds(1)
+            root.site = Site(seed, 0, n_rows, append_nodes(&self.tree, 1), 0)
+            root.allowed, root.is_twig = Range(-INFINITY, INFINITY), False
+            self.examine(root)
             if self.max_leaves:
                 self.grow_best_first()
             else:
-                self.grow_depth_first()
+                self.grow_depth_first(0)
 
-    def finish(self, bint is_last):
-        """The arrays of the tree just grown."""
-        cdef Py_ssize_t n = self.n_nodes
-        if is_last:
-            self.capacity = 0
+    def finish(self):
+        """Hand over the arrays of the tree just grown."""
+        cdef Draft* d = &self.tree
+        cdef Py_ssize_t n = d.used.nodes
+        d.capacity = 0
+        if not d.n_values:
+            (<uint32_t*>d.share_start.data)[n] = d.used.shares
         return (
-            to_array(&self.nodes, n, NODE, is_last),
-            to_array(&self.stats, n, STATS, is_last),
-            to_array(&self.values, n * self.n_values, FLOAT64, is_last).reshape(n, self.n_values),
-            to_array(&self.shares, self.n_shares, SHARE, is_last),
-            to_array(&self.share_start, 0 if self.n_values else n + 1, UINT32, is_last),
-            to_array(&self.subsets, self.n_subset_words, INT32, is_last),
+            to_array(&d.nodes, n, NODE),
+            to_array(&d.stats, n, STATS),
+            to_array(&d.values, n * d.n_values, FLOAT64).reshape(n, d.n_values),
+            to_array(&d.shares, d.used.shares, SHARE),
+            to_array(&d.share_start, 0 if d.n_values else n + 1, UINT32),
+            to_array(&d.subsets, d.used.subset_words, INT32),
         )
 
-    cdef int grow_depth_first(self) except -1 nogil:
-        while self.n_buds:
+    cdef int grow_depth_first(self, Py_ssize_t n_kept) except -1 nogil:
+        """Expand the buds above the first `n_kept`, and all that come of them."""
+        cdef Bud bud
+        while self.n_buds > n_kept:
             self.n_buds -= 1
-            if self.bud(self.n_buds).node != NO_NODE:
-                self.expand(self.n_buds)
+            if self.bud(self.n_buds).site.node == NO_NODE:
+                continue
+            bud = self.bud(self.n_buds)[0]
+            if self.twig_rows < self.splitter.twig_rows and bud.site.end - bud.site.start <= BOUGH_ROWS:
+                self.grow_bough(&bud)
+            else:
+                self.expand(&bud)
         return 0
 
     cdef int grow_best_first(self) except -1 nogil:
         cdef Py_ssize_t n_leaves = 1, n_queued = 0, n_waiting = 0, n_more, item
-        cdef const Bud* bud
-        cdef Node node
+        cdef Bud bud
         cdef Ranked entry
         while n_leaves < self.max_leaves:
             for item in range(n_queued, self.n_buds):
-                bud = self.bud(item)
-                if bud.node != NO_NODE:
-                    reserve(&self.heap, (n_waiting + 1) * sizeof(Ranked))
-                    entry = Ranked(bud.split.gain, bud.depth, bud.start, item)
-                    push(<Ranked*>self.heap.data, n_waiting, entry)
+                bud = self.bud(item)[0]
+                if bud.site.node != NO_NODE:
+                    reserve(&self.scratch, (n_waiting + 1) * sizeof(Ranked))
+                    entry = Ranked(bud.split.gain, bud.site.depth, bud.site.start, item)
+                    push(<Ranked*>self.scratch.data, n_waiting, entry)
                     n_waiting += 1
             n_queued = self.n_buds
             if not n_waiting:
                 break
-            item, n_waiting = pop(<Ranked*>self.heap.data, n_waiting).item, n_waiting - 1
-            node = node_of(&self.bud(item).split, 0)
-            n_more = branches_of(&node) - 1
+            bud = self.bud(pop(<Ranked*>self.scratch.data, n_waiting).item)[0]
+            n_more, n_waiting = count_branches(&bud.split) - 1, n_waiting - 1
             if n_leaves + n_more <= self.max_leaves:
                 n_leaves += n_more
-                self.expand(item)
+                self.expand(&bud)
         return 0
 
-    cdef int expand(self, Py_ssize_t index) except -1 nogil:
-        """Take a bud's split. Its children join the end of `buds`, the leftmost last."""
-        cdef Bud* bud = self.bud(index)
-        cdef const int32_t* subset = NULL
+    cdef int grow_bough(self, Bud* bud) except -1 nogil:
+        cdef int32_t stem = bud.site.node
+        cdef Py_ssize_t n_kept = self.n_buds
+        cdef double threshold = bud.split.threshold
+        self.draft, self.twig_rows = &self.bough, self.splitter.twig_rows
+        self.bough.used = Sizes(0, 0, 0)
+        reserve_nodes(&self.bough, 2 * (bud.site.end - bud.site.start))
+        open_queue(&self.twigs, bud.site.end - bud.site.start, self.twig_rows)
+        bud.site.node = append_nodes(&self.bough, 1)
+        stats_of(&self.bough)[0] = stats_of(&self.tree)[stem]
         if is_subset(bud.split.kind):
-            subset = <int32_t*>self.subsets.data + <Py_ssize_t>bud.split.threshold
-        cdef const int32_t* bounds = self.splitter.divide_rows(bud, subset)
-        cdef int32_t branch, parent = bud.node, first_child = self.n_nodes, depth = bud.depth + 1
-        cdef Stats* stats = self.stats_of(parent)
-        cdef Node* node = <Node*>self.nodes.data + parent
-        node[0] = node_of(&bud.split, first_child)
-        stats.gain, stats.margin, stats.notes = bud.split.gain, bud.split.margin, bud.split.notes
-        cdef int32_t n_branches = branches_of(node)
-        cdef bint follows_weight = node.test == test_of(bud.split.feature, THRESHOLD, GOES_RIGHT)
-        follows_weight &= not stats.notes & SAW_MISSING
-
-        # The children may overwrite the bud.
-        cdef uint64_t seed = bud.seed
-        cdef Range left = bud.allowed, right = bud.allowed
-        if self.splitter.monotonic != NULL:
-            narrow(&left, &right, self.splitter.monotonic[bud.split.feature], bud.split.middle)
-        self.make_room(n_branches)
-        for branch in range(n_branches):
-            bud = self.bud(self.n_buds - 1 - branch)
-            bud.start, bud.end, bud.depth = bounds[branch], bounds[branch + 1], depth
-            bud.seed, bud.allowed = draw(seed, CHILD_SEED, branch), right if branch else left
-            if bud.start < bud.end:
-                self.add_node(bud)
-            else:
-                self.add_empty_node(bud, parent)
-
-        if follows_weight:  # with no missing value to learn from, they go to the heavier child
-            stats, node = self.stats_of(first_child), <Node*>self.nodes.data + parent
-            node.test -= (GOES_RIGHT - GOES_LEFT) * (stats[0].weight > stats[1].weight)
+            bud.split.threshold = append_subset(&self.bough, subset_at(&self.tree, threshold))
+        self.expand(bud)
+        self.grow_depth_first(n_kept)
+        self.grow_twigs()
+        send_missing_to_heavier(&self.bough, 0, self.bough.used.nodes)
+        graft(&self.tree, stem, &self.bough, &self.scratch)
+        if is_subset(bud.split.kind):
+            nodes_of(&self.tree)[stem].threshold = threshold
+        self.draft, self.twig_rows = &self.tree, 0
         return 0
 
-    cdef inline int make_room(self, Py_ssize_t n_children) except -1 nogil:
-        cdef Py_ssize_t n_nodes = self.n_nodes + n_children
-        self.n_buds += n_children
-        reserve(&self.buds, self.n_buds * sizeof(Bud))
-        if n_nodes <= self.capacity:
-            return 0
-        if n_nodes > INT32_MAX:
-            raise ValueError("A tree is limited to 2**31 - 1 nodes. Limit its depth or leaves.")
-        return self.reserve_nodes(min(2 * n_nodes, INT32_MAX))
-
-    cdef int reserve_nodes(self, Py_ssize_t n_nodes) except -1 nogil:
-        reserve(&self.nodes, n_nodes * sizeof(Node))
-        reserve(&self.stats, n_nodes * sizeof(Stats))
-        reserve(&self.values, n_nodes * self.n_values * sizeof(double))
-        reserve(&self.share_start, 0 if self.n_values else (n_nodes + 1) * sizeof(uint32_t))
-        self.capacity = max(self.capacity, n_nodes)
+    cdef int grow_twigs(self) except -1 nogil:
+        """Measure the waiting twigs, and split those that may be once they fill the lanes."""
+        cdef Site twigs[MAX_TWIGS]
+        cdef Site ready[2 * MAX_TWIGS]
+        cdef Measure measures[MAX_TWIGS]
+        cdef Py_ssize_t i, n_before, count = 1, n_ready = 0, n_lanes = self.splitter.n_lanes
+        cdef int may_split, wanted
+        while count or n_ready:
+            count, n_before, wanted = take_twigs(&self.twigs, twigs, n_lanes), n_ready, 0
+            if count:
+                self.splitter.measure_twigs(twigs, count, measures)
+            for i in range(count):
+                may_split = self.record(&twigs[i], &measures[i])
+                if measures[i].is_awkward and may_split:
+                    self.grow_alone(&twigs[i])
+                    continue
+                ready[n_ready], n_ready, wanted = twigs[i], n_ready + may_split, wanted | may_split << i
+            if 8 * (n_ready - n_before) >= 7 * n_lanes:  # an idle lane costs less than regrouping
+                self.split_twigs(twigs, count, wanted)
+                n_ready = n_before
+            elif n_ready >= n_lanes or n_ready and not count:
+                count = min(n_ready, n_lanes)
+                n_ready -= count
+                self.splitter.measure_twigs(ready + n_ready, count, NULL)
+                self.split_twigs(ready + n_ready, count, (1 << count) - 1)
         return 0
 
-    cdef inline int add_node(self, Bud* bud) except -1 nogil:
-        """Append a leaf. It stays a bud if the limits allow a split, and one gains enough."""
-        cdef int32_t n_rows = bud.end - bud.start, node = self.append_leaf(bud, n_rows)
-        cdef bint is_pure = self.splitter.measure(bud, self.stats_of(node))
-        cdef double* values = <double*>self.values.data + node * self.n_values
+    cdef int split_twigs(self, const Site* twigs, Py_ssize_t count, int wanted) except -1 nogil:
+        cdef Split splits[MAX_TWIGS]
+        cdef int32_t cuts[MAX_TWIGS]
         cdef Py_ssize_t i
-        if self.n_values:
-            values[0] = self.splitter.values[0]
-            for i in range(1, self.n_values):
-                values[i] = self.splitter.values[i]
-        else:
-            self.append_shares(node, self.splitter.shares, self.splitter.n_shares)
-        if is_pure or n_rows < self.min_rows or bud.depth >= self.max_depth:
-            return 0
-        if not self.splitter.search(bud):
-            return 0
-        if self.min_gain and not gains_enough(bud.split.gain, self.min_gain):
-            return 0
-        bud.node = node
-        return self.append_subset(&bud.split) if is_subset(bud.split.kind) else 0
-
-    cdef int add_empty_node(self, Bud* bud, int32_t parent) except -1 nogil:
-        """Append a leaf that predicts as its parent does. Only classifiers have them."""
-        cdef const uint32_t* start = <uint32_t*>self.share_start.data + parent
-        cdef Py_ssize_t count = start[1] - start[0]
-        reserve(&self.shares, (self.n_shares + count) * sizeof(Share))  # so the source stays put
-        return self.append_shares(
-            self.append_leaf(bud, 0), <Share*>self.shares.data + start[0], count
-        )
-
-    cdef inline int32_t append_leaf(self, Bud* bud, int32_t n_rows) noexcept nogil:
-        cdef int32_t node = self.n_nodes
-        self.n_nodes, bud.node = node + 1, NO_NODE
-        (<Node*>self.nodes.data)[node] = leaf_at(node)
-        self.stats_of(node)[0] = Stats(0, 0, 0, n_rows, 0, 0)
-        return node
-
-    cdef inline int append_shares(
-        self, int32_t node, const Share* source, Py_ssize_t count
-    ) except -1 nogil:
-        cdef Py_ssize_t i, start = self.n_shares
-        cdef uint32_t* starts = <uint32_t*>self.share_start.data + node
-        if start + count > UINT32_MAX:
-            raise ValueError("A tree is limited to 2**32 class shares. Limit its depth or leaves.")
-        reserve(&self.shares, (start + count) * sizeof(Share))
-        cdef Share* shares = <Share*>self.shares.data + start
+        cdef int32_t left
+        wanted = self.splitter.split_twigs(twigs, count, wanted, splits, cuts)
         for i in range(count):
-            shares[i].share, shares[i].label = source[i].share, source[i].label
-        starts[0], starts[1], self.n_shares = start, start + count, start + count
+            if wanted >> i & 1 and self.accept(&splits[i], self.splitter.subsets[i]):
+                left = self.branch_out(twigs[i].node, &splits[i], 2)
+                put_twig(&self.twigs, child_of(&twigs[i], left, 0, twigs[i].start, cuts[i]))
+                put_twig(&self.twigs, child_of(&twigs[i], left, 1, cuts[i], twigs[i].end))
         return 0
 
-    cdef int append_subset(self, Split* split) except -1 nogil:
-        cdef Py_ssize_t start = self.n_subset_words, count = 1 + self.splitter.subset[0]
-        reserve(&self.subsets, (start + count) * sizeof(int32_t))
-        memcpy(<int32_t*>self.subsets.data + start, self.splitter.subset, count * sizeof(int32_t))
-        split.threshold, self.n_subset_words = start, start + count
+    cdef int grow_alone(self, const Site* twig) except -1 nogil:
+        cdef Py_ssize_t n_kept = self.n_buds
+        cdef Bud* bud = self.push_buds(1)
+        bud.site, bud.allowed, bud.is_twig = twig[0], Range(-INFINITY, INFINITY), True
+        self.examine(bud)
+        return self.grow_depth_first(n_kept)
+
+    cdef int expand(self, Bud* parent) except -1 nogil:
+        """Take a split. Its children join the end of `buds`, the leftmost last."""
+        cdef Split* split = &parent.split
+        cdef const int32_t* subset = NULL
+        if is_subset(split.kind):
+            subset = subset_at(self.draft, split.threshold)
+        cdef const int32_t* bounds = self.splitter.divide_rows(parent, subset)
+        cdef int32_t branch, n_branches = count_branches(split)
+        cdef int32_t first_child = self.branch_out(parent.site.node, split, n_branches)
+        cdef Range left = parent.allowed, right = parent.allowed
+        if self.splitter.monotonic != NULL:
+            narrow(&left, &right, self.splitter.monotonic[split.feature], split.middle)
+        cdef Bud* bud = self.push_buds(n_branches)
+        cdef Site child
+        for branch in range(n_branches):
+            child = child_of(&parent.site, first_child, branch, bounds[branch], bounds[branch + 1])
+            bud.site.node = NO_NODE
+            if child.start == child.end:  # only a classifier has such a leaf
+                set_leaf(self.draft, child.node, 0, 0, 0)
+                copy_shares(self.draft, child.node, self.draft, parent.site.node)
+            elif child.end - child.start <= self.twig_rows:
+                put_twig(&self.twigs, child)
+            else:
+                bud.site, bud.allowed, bud.is_twig = child, right if branch else left, False
+                self.examine(bud)
+            bud -= 1
+        if self.draft == &self.tree:
+            send_missing_to_heavier(&self.tree, parent.site.node, parent.site.node + 1)
         return 0
 
-    cdef inline Stats* stats_of(self, Py_ssize_t node) noexcept nogil:
-        return <Stats*>self.stats.data + node
+    cdef inline int32_t branch_out(
+        self, int32_t node, const Split* split, int32_t n_branches
+    ) except -1 nogil:
+        """Turn a leaf into a split, and return its first child."""
+        cdef int32_t first_child = append_nodes(self.draft, n_branches)
+        cdef Stats* stats = stats_of(self.draft) + node
+        nodes_of(self.draft)[node] = node_of(split, first_child)
+        stats.gain, stats.margin, stats.notes = split.gain, split.margin, split.notes
+        return first_child
+
+    cdef int examine(self, Bud* bud) except -1 nogil:
+        """Make a node a leaf. It stays a bud if the limits allow a split, and one gains enough."""
+        cdef Measure measure
+        self.splitter.measure(bud, &measure)
+        if not (
+            self.record(&bud.site, &measure)
+            and self.splitter.search(bud)
+            and self.accept(&bud.split, self.splitter.subsets[0])
+        ):
+            bud.site.node = NO_NODE
+        return 0
+
+    cdef inline int record(self, const Site* site, const Measure* measure) except -1 nogil:
+        """Write a leaf, and return whether the limits let it split."""
+        cdef int32_t n_rows = site.end - site.start
+        set_leaf(self.draft, site.node, n_rows, measure.weight, measure.impurity)
+        if self.draft.n_values:
+            set_values(self.draft, site.node, measure.values)
+        else:
+            set_shares(self.draft, site.node, measure.shares, measure.n_shares)
+        return (not measure.is_pure) & (n_rows >= self.min_rows) & (site.depth < self.max_depth)
+
+    cdef inline int accept(self, Split* split, const int32_t* subset) except -1 nogil:
+        if self.min_gain and not gains_enough(split.gain, self.min_gain):
+            return False
+        if is_subset(split.kind):
+            split.threshold = append_subset(self.draft, subset)
+        return True
+
+    cdef inline Bud* push_buds(self, Py_ssize_t count) except NULL nogil:
+        """Add room to the frontier, and return its last place."""
+        self.n_buds += count
+        reserve(&self.buds, self.n_buds * sizeof(Bud))
+        return self.bud(self.n_buds - 1)
 
     cdef inline Bud* bud(self, Py_ssize_t index) noexcept nogil:
         return <Bud*>self.buds.data + index
@@ -263,6 +317,18 @@ cdef inline void narrow(Range* left, Range* right, int direction, double middle)
         left.upper = right.lower = middle
     elif direction < 0:
         left.lower = right.upper = middle
+
+
+cdef inline Site child_of(
+    const Site* parent, int32_t first_child, int32_t branch, int32_t start, int32_t end
+) noexcept nogil:
+    cdef uint64_t seed = draw(parent.seed, CHILD_SEED, branch)
+    return Site(seed, start, end, first_child + branch, parent.depth + 1)
+
+
+cdef inline int32_t count_branches(const Split* split) noexcept nogil:
+    cdef Node node = node_of(split, 0)
+    return branches_of(&node)
 
 
 cdef inline Node node_of(const Split* split, int32_t first_child) noexcept nogil:

@@ -25,4 +25,5 @@ cdef inline int reserve(Buffer* buffer, size_t size) except -1 nogil:
 
 
 cdef void* address_of(array) except? NULL
-cdef object to_array(Buffer* buffer, size_t count, dtype, bint give_up)
+cdef object to_array(Buffer* buffer, size_t count, dtype)
+cdef void map_ahead(const void* start, size_t size) noexcept nogil

@@ -73,21 +73,22 @@ cdef void* address_of(array) except? NULL:
     return address
 
 
-cdef object to_array(Buffer* buffer, size_t count, dtype, bint give_up):
-    """The buffer's first items. If it will not be used again, a large one is not copied."""
+cdef object to_array(Buffer* buffer, size_t count, dtype):
+    """The buffer's first items. A large buffer is given up for them, and a small one is copied."""
     cdef size_t size = count * <size_t>dtype.itemsize
     cdef view.array block
-    if give_up and size > LARGE_BYTES:
+    if size > LARGE_BYTES:
         resize(buffer, size)
         block = <char[:size]>buffer.data
         block.callback_free_data, buffer[0] = free, Buffer(NULL, 0)
         return frombuffer(block, dtype)
     array = empty(count, dtype)
-    cdef void* destination = address_of(array)
-    if size > LARGE_BYTES:
-        with nogil:
-            map_pages(destination, size)
-            memcpy(destination, buffer.data, size)
-    elif size:
-        memcpy(destination, buffer.data, size)
+    if size:
+        memcpy(address_of(array), buffer.data, size)
     return array
+
+
+cdef void map_ahead(const void* start, size_t size) noexcept nogil:
+    """Say that all this memory is about to be written, which spares a fault for each page."""
+    if size > 4 * PAGE_BYTES:
+        map_pages(<void*>start, size)

@@ -10,9 +10,9 @@ cdef enum:
 
 cdef struct Column:
     const char* cells    # a dense, ordered column's first value in X; else NULL
+    Py_ssize_t stride    # from one of those to the next
     void* ranks          # one for each row, or for each stored cell of a sparse column
-    double* values       # by rank; or, where that would take much memory,
-    uint32_t* holders    # a row that has each rank
+    double* values       # by rank
     uint32_t* order      # the rows by rank, as entries (see runs.pxd), if asked for
     int32_t* stored      # a sparse column's rows, rising; NULL for a dense column
     Py_ssize_t n_stored
@@ -31,19 +31,11 @@ cdef inline uint32_t rank_in(const Column* column, Py_ssize_t cell) noexcept nog
     return (<const uint32_t*>column.ranks)[cell]
 
 
-cdef inline double value_at(
-    const Column* column, uint32_t rank, Py_ssize_t row_stride
-) noexcept nogil:
-    if column.values != NULL:
-        return column.values[rank]
-    return (<const double*>(column.cells + column.holders[rank] * row_stride))[0] + 0.0
-
-
 cdef class Columns:
     cdef Column* columns
     cdef readonly Py_ssize_t n_rows, n_features
     cdef const char* cells
-    cdef Py_ssize_t row_stride
+    cdef Py_ssize_t row_stride, column_stride
     cdef readonly bint is_sparse, has_ranks, has_order
     cdef list arenas
     cdef object X

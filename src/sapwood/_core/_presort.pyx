@@ -1,28 +1,36 @@
 """Turns each column into ranks, distinct values and a sorted order, once for all trees of a fit.
 
-Whole numbers of a small range are counted. For the others, NumPy's vectorised sort of integers does
-the work: each cell becomes one 64-bit word, the leading bits of its value above its row. Cells
-whose leading bits tie are then sorted on the rest.
+A column that repeats its values is hashed, so that only the distinct ones are sorted. NumPy's
+vectorised sort of integers does the sorting: each cell becomes one 64-bit word, the leading bits of
+its value above its row. Cells whose leading bits tie are then sorted on the rest.
 """
 
 import numpy as np
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, NAN
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memset
 
-from sapwood._core._math cimport bit_length, key_of, value_of
+from sapwood._core._math cimport bit_length, bits_of, key_of, real_of, value_of
 from sapwood._core._memory cimport address_of
-from sapwood._core._simd cimport LOW_BITS, PADDING, TOP_BIT
+from sapwood._core._simd cimport LOW_BITS, PADDING, TOP_BIT, prefetch
 
 cdef uint64_t MISSING_KEY = key_of(INFINITY) + 1  # its value is a NaN
 
 cdef enum:
     SHORT_RUN = 24
-    CACHED_CELLS = 1 << 19  # a larger table is read several columns at a time
-    BATCH_KEYS = 1 << 21
+    SLOT_BITS = 16
+    MAX_HASHED = 1 << SLOT_BITS - 2  # distinct values
+    TRIAL_CELLS = 1024               # if nearly all of these differ, hashing is given up
+    AHEAD = 32                       # cells between a prefetch and its use
+
+
+cdef struct Cells:
+    const char* first
+    Py_ssize_t stride
+    Py_ssize_t count
 
 
 @cython.final
@@ -43,52 +51,34 @@ cdef class Columns:
 
     def prepare(self, Py_ssize_t first, Py_ssize_t end):
         """Sort a range of the columns. Threads may do so at once, each with its own."""
-        cdef Py_ssize_t n_keys = self.n_rows + 1
-        cdef Py_ssize_t batch = 1
-        if self.has_ranks and not self.is_sparse and n_keys * self.n_features > CACHED_CELLS:
-            batch = min(max(BATCH_KEYS // n_keys, 1), 8)
-        cdef Arena scratch = Arena()
-        cdef uint64_t* keys = <uint64_t*>scratch.take(batch * n_keys, sizeof(uint64_t))
-        cdef Ranker ranker = Ranker(n_keys)
+        cdef Ranker ranker = Ranker(self.n_rows + 1, self.has_ranks, self.has_order)
         self.arenas.append(ranker.arena)
         if self.is_sparse:
-            prepare_sparse(self, ranker, keys, first, end)
+            prepare_sparse(self, ranker, first, end)
         else:
-            prepare_dense(self, ranker, keys, first, end, batch)
+            prepare_dense(self, ranker, first, end)
 
 
-cdef prepare_dense(
-    Columns table, Ranker ranker, uint64_t* keys, Py_ssize_t first, Py_ssize_t end, Py_ssize_t batch
-):
-    """Read neighbouring columns together, since in a table by rows they share cache lines."""
+cdef prepare_dense(Columns table, Ranker ranker, Py_ssize_t first, Py_ssize_t end):
     cdef const double[:, :] X = table.X
-    cdef Py_ssize_t start, row, i, count, n_rows = table.n_rows
-    table.cells, table.row_stride = <const char*>&X[0, 0], X.strides[0]
-    for start from first <= start < end by batch:
-        count = min(batch, end - start)
-        for i in range(start, start + count):
-            if not table.n_levels[i]:
-                table.columns[i].cells = <const char*>&X[0, i]
-        if not (table.has_ranks or table.n_levels[start]):
-            continue
-        with nogil:
-            for row in range(n_rows):
-                for i in range(count):
-                    keys[i * n_rows + row] = key_or_missing(X[row, start + i])
-        for i in range(count):
-            ranker.rank(
-                &table.columns[start + i],
-                keys + i * n_rows,
-                n_rows,
-                table.n_levels[start + i],
-                table.has_order,
-            )
+    cdef Column* column
+    cdef Cells cells
+    cdef Py_ssize_t i
+    table.cells = <const char*>&X[0, 0]
+    table.row_stride, table.column_stride = X.strides[0], X.strides[1]
+    for i in range(first, end):
+        column, cells = &table.columns[i], Cells(<const char*>&X[0, i], X.strides[0], table.n_rows)
+        if not table.n_levels[i]:
+            column.cells, column.stride = cells.first, cells.stride
+        if table.has_ranks or table.has_order or table.n_levels[i]:
+            ranker.rank(column, cells, table.n_levels[i])
 
 
-cdef prepare_sparse(Columns table, Ranker ranker, uint64_t* keys, Py_ssize_t first, Py_ssize_t end):
+cdef prepare_sparse(Columns table, Ranker ranker, Py_ssize_t first, Py_ssize_t end):
     cdef const int64_t[:] starts = table.X.indptr[first : end + 1].astype(np.int64)
     cdef const int32_t[:] rows = table.X.indices[starts[0] : starts[end - first]].astype(np.int32)
     cdef const double[:] data = table.X.data
+    cdef double* values = <double*>ranker.scratch.take(table.n_rows + 1, sizeof(double))
     cdef Column* column
     cdef Py_ssize_t i, cell, count
     for i in range(end - first):
@@ -96,10 +86,17 @@ cdef prepare_sparse(Columns table, Ranker ranker, uint64_t* keys, Py_ssize_t fir
         column.stored = <int32_t*>ranker.arena.take(count, sizeof(int32_t))
         for cell in range(count):
             column.stored[cell] = rows[starts[i] - starts[0] + cell]
-            keys[cell] = key_or_missing(data[starts[i] + cell])
-        keys[count] = key_of(0)  # one more cell stands for the zeros, so that they get a rank
-        ranker.rank(column, keys, count + 1, table.n_levels[first + i], False)
+            values[cell] = data[starts[i] + cell]
+        values[count] = 0  # one more cell stands for the zeros, so that they get a rank
+        ranker.rank(
+            column, Cells(<char*>values, sizeof(double), count + 1), table.n_levels[first + i]
+        )
         column.common, column.n_stored = rank_in(column, count), count
+
+
+cdef inline double read(Cells cells, Py_ssize_t cell) noexcept nogil:
+    prefetch(cells.first + (cell + AHEAD) * cells.stride)
+    return (<const double*>(cells.first + cell * cells.stride))[0]
 
 
 cdef inline uint64_t key_or_missing(double x) noexcept nogil:
@@ -119,157 +116,202 @@ cdef inline void put_rank(
 
 @cython.final
 cdef class Ranker:
-    """Fills in a Column from the keys of its cells."""
+    """Fills in a Column from its cells."""
 
     cdef Arena arena, scratch
+    cdef bint keeps_ranks, keeps_order
+    cdef uint64_t* keys     # what is to be sorted,
+    cdef uint32_t* entries  # and their order (see runs.pxd)
     cdef object word_array
     cdef uint64_t* words
-    cdef uint32_t* counts
-    cdef uint64_t* keys
-    cdef Py_ssize_t n_cells
-    cdef int cell_bits
+    cdef int index_bits
+    cdef uint16_t* slots    # each holds a distinct value's number, plus 1
+    cdef uint16_t* numbers  # by cell
+    cdef uint32_t* rank_of  # by number
+    cdef uint32_t* counts   # by rank
 
-    def __init__(self, Py_ssize_t capacity):
+    def __init__(self, Py_ssize_t capacity, bint keeps_ranks, bint keeps_order):
+        cdef Py_ssize_t n_hashed = min(capacity, <Py_ssize_t>MAX_HASHED) + 1
         self.arena, self.scratch = Arena(), Arena()
-        self.counts = <uint32_t*>self.scratch.take(capacity + 1, sizeof(uint32_t))
-        self.word_array = np.empty(capacity + 1, np.uint64)
+        self.keeps_ranks, self.keeps_order = keeps_ranks, keeps_order
+        self.keys = <uint64_t*>self.scratch.take(capacity, sizeof(uint64_t))
+        self.entries = <uint32_t*>self.scratch.take(capacity, sizeof(uint32_t))
+        self.word_array = np.empty(capacity, np.uint64)
         self.words = <uint64_t*>address_of(self.word_array)
+        self.slots = <uint16_t*>self.scratch.take(8 * n_hashed, sizeof(uint16_t))
+        self.numbers = <uint16_t*>self.scratch.take(capacity, sizeof(uint16_t))
+        self.rank_of = <uint32_t*>self.scratch.take(2 * n_hashed, sizeof(uint32_t))
+        self.counts = self.rank_of + n_hashed
 
-    cdef int rank(
-        self, Column* column, uint64_t* keys, Py_ssize_t n_cells, uint32_t n_levels, bint keep_order
-    ) except -1:
-        self.keys, self.n_cells, self.cell_bits = keys, n_cells, bit_length(n_cells)
+    cdef int rank(self, Column* column, Cells cells, uint32_t n_levels) except -1:
+        cdef Py_ssize_t n_hashed = 0
         if n_levels:
-            self.rank_levels(column, n_levels)
+            self.rank_levels(column, cells, n_levels)
             return PyErr_CheckSignals()
-        if keep_order:
-            column.order = <uint32_t*>self.arena.take_zeroed(n_cells + PADDING, sizeof(uint32_t))
-        if not self.rank_by_counting(column):
-            self.rank_by_sorting(column)
+        if self.keeps_order:
+            column.order = <uint32_t*>self.arena.take(cells.count + PADDING, sizeof(uint32_t))
+            memset(column.order + cells.count, 0, PADDING * sizeof(uint32_t))
+        if cells.count > SHORT_RUN:
+            with nogil:
+                n_hashed = self.number_cells(cells)
+        if n_hashed:
+            self.rank_numbered(column, cells.count, n_hashed)
+        else:
+            self.rank_by_sorting(column, cells)
         return PyErr_CheckSignals()
 
-    cdef int make_room(self, Column* column, uint32_t n_values) except -1:
-        cdef uint32_t n_ranks = n_values + column.has_missing
-        column.missing, column.common = n_values, NO_RANK
+    cdef int make_room(self, Column* column, Py_ssize_t n_cells, uint32_t n_ranks) except -1:
+        column.missing, column.common = n_ranks - column.has_missing, NO_RANK
         column.width = 1 if n_ranks <= 1 << 8 else 2 if n_ranks <= 1 << 16 else 4
-        column.ranks = self.arena.take(self.n_cells + 4, column.width)  # vectors read whole words
+        if self.keeps_ranks or column.has_levels:
+            column.ranks = self.arena.take(n_cells + PADDING, column.width)
+        if self.keeps_ranks and not column.has_levels:
+            column.values = <double*>self.arena.take(n_ranks + 1, sizeof(double))
         return 0
 
-    cdef int rank_levels(self, Column* column, uint32_t n_levels) except -1:
-        cdef const uint64_t* keys = self.keys
+    cdef int rank_levels(self, Column* column, Cells cells, uint32_t n_levels) except -1:
+        cdef uint32_t* codes = self.entries
         cdef Py_ssize_t cell
         cdef double code
         cdef bint has_missing = False, has_strays = False
         with nogil:
-            for cell in range(self.n_cells):
-                code = value_of(keys[cell])
+            for cell in range(cells.count):
+                code = read(cells, cell)
                 has_missing |= code != code
                 has_strays |= (code < 0) | (code >= n_levels)
+                codes[cell] = <uint32_t>code if 0 <= code < n_levels else n_levels
         if has_strays:
             raise ValueError(f"A column of {n_levels} levels holds a code outside them.")
         column.has_missing, column.has_levels = has_missing, True
-        self.make_room(column, n_levels)
+        self.make_room(column, cells.count, n_levels + has_missing)
+        cdef void* ranks = column.ranks
+        cdef uint8_t width = column.width
         with nogil:
-            for cell in range(self.n_cells):
-                code = value_of(keys[cell])
-                put_rank(
-                    column.ranks, column.width, cell, <uint32_t>code if code == code else n_levels
-                )
+            for cell in range(cells.count):
+                put_rank(ranks, width, cell, codes[cell])
         return 0
 
-    cdef bint rank_by_counting(self, Column* column) except -1:
-        """Rank whole numbers that span less than there are cells, or else return False."""
-        cdef uint32_t* counts = self.counts  # by value less the lowest, and then of the missing
-        cdef uint32_t* rank_of = <uint32_t*>self.words
+    cdef Py_ssize_t number_cells(self, Cells cells) noexcept nogil:
+        """Number the distinct bit patterns in `keys`, and return how many; 0 if it does not pay."""
+        cdef int slot_bits = min(bit_length(cells.count) + 2, <int>SLOT_BITS)
+        cdef uint16_t* slots = self.slots
+        cdef uint16_t* numbers = self.numbers
         cdef uint64_t* keys = self.keys
-        cdef Py_ssize_t cell, i, n_values = 0, n_cells = self.n_cells
-        cdef double x, low = INFINITY, high = -INFINITY
-        with nogil:
-            for cell in range(n_cells):
-                x = value_of(keys[cell])
-                if x == x and not (-1e15 < x < 1e15 and x == <int64_t>x):
-                    return False
-                low, high = x if x < low else low, x if x > high else high
-            if not 0 <= high - low < n_cells:
-                return False
-        cdef Py_ssize_t span = <Py_ssize_t>(high - low) + 1
-        with nogil:
-            memset(counts, 0, (span + 1) * sizeof(uint32_t))
-            for cell in range(n_cells):
-                x = value_of(keys[cell])
-                keys[cell] = <Py_ssize_t>(x - low) if x == x else span
-                counts[keys[cell]] += 1
-            for i in range(span + 1):
-                rank_of[i], n_values = n_values, n_values + (counts[i] > 0)
-        column.has_missing = counts[span] > 0
-        self.make_room(column, rank_of[span])
-        column.values = <double*>self.arena.take(n_values + 1, sizeof(double))
-        with nogil:
-            for i in range(span + 1):
-                column.values[rank_of[i]] = low + i if i < span else NAN
-                if 2 * <Py_ssize_t>counts[i] > n_cells and i < span:
-                    column.common = rank_of[i]
-            for cell in range(n_cells):
-                put_rank(column.ranks, column.width, cell, rank_of[keys[cell]])
-            if column.order != NULL:
-                self.order_by_counting(column.order, span + 1)
-        return True
+        cdef uint64_t bits, slot
+        cdef Py_ssize_t cell, number, n_distinct = 0, n_probes = cells.count
+        memset(slots, 0, sizeof(uint16_t) << slot_bits)
+        for cell in range(cells.count):
+            bits = bits_of(read(cells, cell))
+            slot = (bits ^ bits >> 32) * 0x9E3779B97F4A7C15ULL >> 64 - slot_bits
+            number = slots[slot]
+            while number and keys[number - 1] != bits:
+                slot, n_probes = slot + 1 & (1 << slot_bits) - 1, n_probes - 1
+                number = slots[slot]
+                if n_probes == 0:
+                    return 0
+            if not number:
+                if n_distinct == MAX_HASHED or TRIAL_CELLS <= cell < n_distinct * 1.1:
+                    return 0
+                keys[n_distinct] = bits
+                n_distinct += 1
+                slots[slot] = number = n_distinct
+            numbers[cell] = number - 1
+        return n_distinct
 
-    cdef void order_by_counting(self, uint32_t* order, Py_ssize_t n_counts) noexcept nogil:
+    cdef int rank_numbered(
+        self, Column* column, Py_ssize_t n_cells, Py_ssize_t n_numbers
+    ) except -1:
+        cdef const uint16_t* numbers = self.numbers
+        cdef uint32_t* rank_of = self.rank_of
+        cdef Py_ssize_t i, cell
+        for i in range(n_numbers):
+            self.keys[i] = key_or_missing(real_of(self.keys[i]))
+        cdef Py_ssize_t n_ranks = self.sort(n_numbers, self.entries, column)
+        self.make_room(column, n_cells, n_ranks)
+        cdef void* ranks = column.ranks
+        cdef uint8_t width = column.width
+        with nogil:
+            self.write_ranks(self.entries, n_numbers, rank_of, sizeof(uint32_t), column.values)
+            if column.order != NULL:
+                self.order_by_counting(column.order, n_cells, n_ranks)
+            if ranks != NULL:
+                for cell in range(n_cells):
+                    put_rank(ranks, width, cell, rank_of[numbers[cell]])
+                find_common(column, n_cells)
+        return 0
+
+    cdef void order_by_counting(
+        self, uint32_t* order, Py_ssize_t n_cells, Py_ssize_t n_ranks
+    ) noexcept nogil:
+        cdef const uint16_t* numbers = self.numbers
+        cdef const uint32_t* rank_of = self.rank_of
         cdef uint32_t* places = self.counts
-        cdef const uint64_t* keys = self.keys
-        cdef Py_ssize_t i, running = 0
-        for i in range(n_counts):
+        cdef Py_ssize_t i, rank, running = 0
+        memset(places, 0, n_ranks * sizeof(uint32_t))
+        for i in range(n_cells):
+            places[rank_of[numbers[i]]] += 1
+        for i in range(n_ranks):
             places[i], running = running, running + places[i]
-        for i in range(self.n_cells):
-            order[places[keys[i]]] = i
-            places[keys[i]] += 1
-        for i in range(n_counts):  # each value's end is the next one's start
+        for i in range(n_cells):
+            rank = rank_of[numbers[i]]
+            order[places[rank]], places[rank] = i, places[rank] + 1
+        for i in range(n_ranks):  # each value's end is the next one's start
             order[places[i]] |= TOP_BIT
 
-    cdef int rank_by_sorting(self, Column* column) except -1:
-        cdef Py_ssize_t n_ranks
-        self.sort()
+    cdef int rank_by_sorting(self, Column* column, Cells cells) except -1:
+        cdef uint32_t* entries = self.entries if column.order == NULL else column.order
+        cdef uint64_t* keys = self.keys
+        cdef Py_ssize_t cell
         with nogil:
-            n_ranks = self.flag_new_values()
-        column.has_missing = self.keys[self.words[self.n_cells - 1] & LOW_BITS] == MISSING_KEY
-        self.make_room(column, n_ranks - column.has_missing)
-        if column.order == NULL or n_ranks < max(self.n_cells // 2, 1 << 16):
-            column.values = <double*>self.arena.take(n_ranks + 1, sizeof(double))
-        else:
-            column.holders = <uint32_t*>self.arena.take(n_ranks, sizeof(uint32_t))
-        with nogil:
-            self.write_ranks(column)
+            for cell in range(cells.count):
+                keys[cell] = key_or_missing(read(cells, cell))
+        self.make_room(column, cells.count, self.sort(cells.count, entries, column))
+        if column.ranks != NULL:
+            with nogil:
+                self.write_ranks(entries, cells.count, column.ranks, column.width, column.values)
+                find_common(column, cells.count)
         return 0
 
-    cdef int sort(self) except -1:
-        """Order `words` by key, each with its cell in the low `cell_bits` bits."""
+    cdef Py_ssize_t sort(self, Py_ssize_t count, uint32_t* entries, Column* column) except -1:
+        """Put the keys' order in `entries`, note if any is missing, and count the distinct ones."""
         cdef uint64_t* words = self.words
         cdef const uint64_t* keys = self.keys
-        cdef uint64_t low = (1ULL << self.cell_bits) - 1
-        cdef Py_ssize_t cell, start = 0, end
+        cdef uint64_t low = (1ULL << bit_length(count)) - 1
+        cdef Py_ssize_t i, start = 0, n_distinct = 0
+        self.index_bits = bit_length(count)
         with nogil:
-            for cell in range(self.n_cells):
-                words[cell] = keys[cell] & ~low | cell
-        self.sort_words(0, self.n_cells)
-        with nogil:
-            for end in range(1, self.n_cells + 1):
-                if end == self.n_cells or (words[end] ^ words[start]) > low:
-                    if end - start > 1:
-                        self.settle_ties(start, end)
-                    start = end
-        return 0
+            for i in range(count):
+                words[i] = keys[i] & ~low | i
+            self.sort_words(0, count)
+            for i in range(1, count + 1):
+                if i < count and (words[i] ^ words[start]) <= low:
+                    prefetch(keys + (words[i] & low))
+                    continue
+                entries[start] = words[start] & low | TOP_BIT
+                n_distinct += self.settle_ties(start, i, entries) if i - start > 1 else 1
+                start = i
+        column.has_missing = keys[entries[count - 1] & LOW_BITS] == MISSING_KEY
+        return n_distinct
 
-    cdef int settle_ties(self, Py_ssize_t start, Py_ssize_t end) except -1 nogil:
-        cdef uint64_t low = (1ULL << self.cell_bits) - 1, cell, previous = 0
+    cdef Py_ssize_t settle_ties(
+        self, Py_ssize_t start, Py_ssize_t end, uint32_t* entries
+    ) except -1 nogil:
+        cdef uint64_t* words = self.words
+        cdef uint64_t low = (1ULL << self.index_bits) - 1, index, is_new, previous = 0
         cdef bint in_order = True
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, n_distinct = 0
         for i in range(start, end):
-            cell = self.words[i] & low
-            self.words[i] = (self.keys[cell] & low) << self.cell_bits | cell
-            in_order &= self.words[i] >= previous
-            previous = self.words[i]
-        return 0 if in_order else self.sort_words(start, end)
+            index = words[i] & low
+            words[i] = (self.keys[index] & low) << self.index_bits | index
+            in_order &= words[i] >= previous
+            previous = words[i]
+        if not in_order:
+            self.sort_words(start, end)
+        previous = ~words[start]
+        for i in range(start, end):
+            is_new, previous = (words[i] ^ previous) > low, words[i]
+            entries[i], n_distinct = words[i] & low | is_new << 31, n_distinct + is_new
+        return n_distinct
 
     cdef int sort_words(self, Py_ssize_t start, Py_ssize_t end) except -1 nogil:
         cdef Py_ssize_t i, slot
@@ -286,41 +328,28 @@ cdef class Ranker:
             self.words[slot] = word
         return 0
 
-    cdef Py_ssize_t flag_new_values(self) noexcept nogil:
-        """Turn the sorted words into entries, and count the distinct keys."""
-        cdef uint64_t* words = self.words
+    cdef void write_ranks(
+        self, const uint32_t* entries, Py_ssize_t count, void* ranks, uint8_t width, double* values
+    ) noexcept nogil:
         cdef const uint64_t* keys = self.keys
-        cdef uint64_t low = (1ULL << self.cell_bits) - 1, cell, previous = 0, is_new
-        cdef Py_ssize_t i, n_distinct = 0
-        for i in range(self.n_cells):
-            cell = words[i] & low
-            is_new, previous = keys[cell] != previous, keys[cell]
-            words[i] = is_new << 31 | cell
-            n_distinct += is_new
-        return n_distinct
+        cdef Py_ssize_t i, index, rank = -1
+        for i in range(count):
+            index, rank = entries[i] & LOW_BITS, rank + (entries[i] >> 31)
+            put_rank(ranks, width, index, rank)
+            if values != NULL:
+                values[rank] = value_of(keys[index])
 
-    cdef void write_ranks(self, Column* column) noexcept nogil:
-        cdef const uint64_t* entries = self.words
-        cdef const uint64_t* keys = self.keys
-        cdef double* values = column.values
-        cdef void* ranks = column.ranks
-        cdef uint8_t width = column.width
-        cdef Py_ssize_t i, cell, rank = -1, count = self.n_cells
-        for i in range(count):
-            cell = entries[i] & LOW_BITS
-            rank += entries[i] >> 31
-            put_rank(ranks, width, cell, rank)
-            if values == NULL:
-                column.holders[rank] = cell
-            else:
-                values[rank] = value_of(keys[cell])
-        if column.order != NULL:
-            for i in range(count):
-                column.order[i] = entries[i]
-        # A value that fills over half of the column is its median.
-        cdef uint64_t median = keys[entries[count // 2] & LOW_BITS]
-        cdef Py_ssize_t n_equal = 0
-        for i in range(count):
-            n_equal += keys[i] == median
-        if 2 * n_equal > count and median != MISSING_KEY:
-            column.common = rank_in(column, entries[count // 2] & LOW_BITS)
+
+cdef void find_common(Column* column, Py_ssize_t n_cells) noexcept nogil:
+    """Note a rank that seems to fill over half of the column. A vote among a sample finds it."""
+    cdef Py_ssize_t cell, step = n_cells // 255 + 1, lead = 0
+    cdef uint32_t rank, leader = 0
+    for cell from 0 <= cell < n_cells by step:
+        rank = rank_in(column, cell)
+        leader = leader if lead else rank
+        lead += 2 * (rank == leader) - 1
+    lead = 0
+    for cell from 0 <= cell < n_cells by step:
+        lead += 2 * (rank_in(column, cell) == leader) - 1
+    if lead > 0 and leader != column.missing:
+        column.common = leader

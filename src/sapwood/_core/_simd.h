@@ -1,6 +1,7 @@
 /* Vector primitives. The compiler's target picks the form, and all forms give the same bits.
  * _simd.pxd says what each one does.
  */
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 
 #define TOP_BIT 0x80000000u
 #define LOW_BITS 0x7fffffffu
+#define EXPONENT_BITS 0x7ff0000000000000ull
 #define PRIMITIVE static inline
 
 /* What this processor and its operating system can run, whatever the compiler's target. */
@@ -36,6 +38,7 @@ __declspec(dllimport) int __stdcall IsProcessorFeaturePresent(unsigned long feat
 /* Doubling an entry drops its top bit. */
 #define UNIT(lane) (units + (uint32_t)(2 * lists[lane][at]))
 #define FIELD(lane) (*(const double *)(row + offsets[lane]))
+#define EACH(lane) (*(const double *)(firsts[lane] + offsets[lane]))
 #define CELL(lane) (*(const double *)(first + rows[lane] * stride))
 #define ITEM(at) \
     (width == 1   ? ((const uint8_t *)table)[at] \
@@ -81,6 +84,13 @@ typedef __m512i Words;
 #define choose_words(bits, yes, no) _mm512_mask_blend_epi32((__mmask16)(bits), no, yes)
 #define permute(a, from) _mm512_permutexvar_epi32(from, a)
 #define and_words(a, b) _mm512_and_si512(a, b)
+#define first_lane(a) _mm512_cvtsd_f64(a)
+#define LOAD_BYTES(from) _mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)(from)))
+#define LOAD_SHORTS(from) _mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)(from)))
+#define sum_words(a) ((uint32_t)_mm512_reduce_add_epi32(a))
+#define keep_equal(a, b, c) _mm512_maskz_mov_epi32(_mm512_cmpeq_epi32_mask(a, b), c)
+#define load_wholes(from) _mm512_cvtepi32_pd(_mm256_loadu_si256((const __m256i *)(from)))
+#define has_lower_bits(a, b) _mm512_cmplt_epu64_mask(_mm512_castpd_si512(a), _mm512_castpd_si512(b))
 
 PRIMITIVE Reals add_if(Mask mask, Reals a, Reals b) { /* the multipliers are the idler units */
     return _mm512_mask3_fmadd_pd(b, _mm512_set1_pd(1), a, mask);
@@ -112,6 +122,9 @@ PRIMITIVE Reals load_fields(const char *row, const ptrdiff_t *offsets, size_t n_
 }
 PRIMITIVE Reals load_cells(const char *first, const uint32_t *rows, ptrdiff_t stride) {
     return join(FOUR(CELL, 0), FOUR(CELL, 4));
+}
+PRIMITIVE Reals load_each(const char *const *firsts, const ptrdiff_t *offsets) {
+    return join(FOUR(EACH, 0), FOUR(EACH, 4));
 }
 PRIMITIVE Words exchange(Words a, unsigned distance) {
     Words b = permute(a, _mm512_xor_si512(STEPS, _mm512_set1_epi32((int)distance)));
@@ -169,7 +182,13 @@ typedef __m256i Words;
                                 _mm256_cmpgt_epi32(at, splat_word(-1)), width)
 #define permute(a, from) _mm256_permutevar8x32_epi32(a, from)
 #define and_words(a, b) _mm256_and_si256(a, b)
+#define first_lane(a) _mm256_cvtsd_f64(a)
+#define SIGNED(a) _mm256_castpd_si256(_mm256_xor_pd(a, _mm256_set1_pd(-0.0)))
+#define has_lower_bits(a, b) _mm256_castsi256_pd(_mm256_cmpgt_epi64(SIGNED(b), SIGNED(a)))
 #define LOAD_BYTES(from) _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)(from)))
+#define LOAD_SHORTS(from) _mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)(from)))
+#define keep_equal(a, b, c) and_words(_mm256_cmpeq_epi32(a, b), c)
+#define load_wholes(from) _mm256_cvtepi32_pd(_mm_loadu_si128((const __m128i *)(from)))
 
 #define FOLD_REALS(name, step) \
     PRIMITIVE double name(Reals a) { \
@@ -185,6 +204,7 @@ typedef __m256i Words;
 FOLD_REALS(total, _mm256_add_pd)
 FOLD_REALS(greatest, _mm256_max_pd)
 FOLD_REALS(least, _mm256_min_pd)
+FOLD_WORDS(sum_words, _mm256_add_epi32)
 FOLD_WORDS(least_word, _mm256_min_epi32)
 FOLD_WORDS(greatest_word, _mm256_max_epi32)
 
@@ -209,6 +229,9 @@ PRIMITIVE Reals load_fields(const char *row, const ptrdiff_t *offsets, size_t n_
 }
 PRIMITIVE Reals load_cells(const char *first, const uint32_t *rows, ptrdiff_t stride) {
     return FOUR(CELL, 0);
+}
+PRIMITIVE Reals load_each(const char *const *firsts, const ptrdiff_t *offsets) {
+    return FOUR(EACH, 0);
 }
 PRIMITIVE Words exchange(Words a, unsigned distance) {
     Words b = permute(a, _mm256_xor_si256(STEPS, _mm256_set1_epi32((int)distance)));
@@ -253,6 +276,10 @@ static const uint32_t word_bits[WORDS] = {1, 2, 4, 8};
 #define add_if(mask, a, b) add(a, choose(mask, b, splat(0)))
 #define has_bit(sets, bit) vtstq_u64(vreinterpretq_u64_f64(sets), vdupq_n_u64(1ull << (bit)))
 #define total(a) vaddvq_f64(a)
+#define first_lane(a) vgetq_lane_f64(a, 0)
+#define has_lower_bits(a, b) vcltq_u64(vreinterpretq_u64_f64(a), vreinterpretq_u64_f64(b))
+#define leading_power(a) \
+    vreinterpretq_f64_u64(vandq_u64(vreinterpretq_u64_f64(a), vdupq_n_u64(EXPONENT_BITS)))
 #define lane_numbers() vsetq_lane_f64(1, splat(0), 1)
 #define is_flagged(entries) vcltzq_s64(vmovl_s32(vreinterpret_s32_u32(vld1_u32(entries))))
 #define greatest(a) vmaxvq_f64(a)
@@ -265,6 +292,12 @@ static const uint32_t word_bits[WORDS] = {1, 2, 4, 8};
 #define add_words(a, b) vaddq_u32(a, b)
 #define and_words(a, b) vandq_u32(a, b)
 #define shift_left(a, bits) vshlq_u32(a, vdupq_n_s32(bits))
+#define shift_right(a, bits) vshlq_u32(a, vdupq_n_s32(-(bits)))
+#define keep_equal(a, b, c) vandq_u32(vceqq_u32(a, b), c)
+#define load_wholes(from) vcvtq_f64_u64(vmovl_u32(vld1_u32(from)))
+#define LOAD_BYTES(from) vmovl_u16(vget_low_u16(vmovl_u8(vld1_u8((const uint8_t *)(from)))))
+#define LOAD_SHORTS(from) vmovl_u16(vld1_u16((const uint16_t *)(from)))
+#define sum_words(a) vaddvq_u32(a)
 #define least_word(a) vminvq_u32(a)
 #define greatest_word(a) vmaxvq_u32(a)
 #define top_bits(a) BITS_OF(vcltzq_s32(vreinterpretq_s32_u32(a)))
@@ -295,6 +328,9 @@ PRIMITIVE Reals load_fields(const char *row, const ptrdiff_t *offsets, size_t n_
 }
 PRIMITIVE Reals load_cells(const char *first, const uint32_t *rows, ptrdiff_t stride) {
     return vcombine_f64(vld1_f64(&CELL(0)), vld1_f64(&CELL(1)));
+}
+PRIMITIVE Reals load_each(const char *const *firsts, const ptrdiff_t *offsets) {
+    return vcombine_f64(vld1_f64(&EACH(0)), vld1_f64(&EACH(1)));
 }
 PRIMITIVE Words gather_items(const void *table, size_t width, Words at) {
     Words found = vdupq_n_u32(ITEM(vgetq_lane_u32(at, 0)));
@@ -340,6 +376,7 @@ typedef uint32_t Words;
 #define choose(mask, yes, no) ((mask) ? (yes) : (no))
 #define add_if(mask, a, b) ((a) + (mask) * (b))
 #define total(a) (a)
+#define first_lane(a) (a)
 #define greatest(a) (a)
 #define least(a) (a)
 #define splat_word(x) ((uint32_t)(x))
@@ -356,6 +393,12 @@ typedef uint32_t Words;
 #define add_words(a, b) ((a) + (b))
 #define and_words(a, b) ((a) & (b))
 #define shift_left(a, bits) ((a) << (bits))
+#define shift_right(a, bits) ((a) >> (bits))
+#define keep_equal(a, b, c) ((a) == (b) ? (c) : 0)
+#define load_wholes(from) ((double)*(from))
+#define LOAD_BYTES(from) (*(const uint8_t *)(from))
+#define LOAD_SHORTS(from) (*(const uint16_t *)(from))
+#define sum_words(a) (a)
 #define mirror(a) (a)
 #define exchange(a, distance) (a)
 #define number(bits, clear, set) ((bits) ? (set) : (clear))
@@ -368,10 +411,17 @@ PRIMITIVE Reals smaller(Reals a, Reals b) { return a < b ? a : b; }
 PRIMITIVE Words larger_words(Words a, Words b) { return a > b ? a : b; }
 PRIMITIVE Words smaller_words(Words a, Words b) { return a < b ? a : b; }
 PRIMITIVE Mask is_nan(Reals a) { return a != a; }
-PRIMITIVE Mask has_bit(Reals bit_sets, unsigned bit) {
+PRIMITIVE uint64_t bits_in(Reals a) {
     uint64_t bits;
-    memcpy(&bits, &bit_sets, sizeof bits);
-    return bits >> bit & 1;
+    memcpy(&bits, &a, sizeof bits);
+    return bits;
+}
+PRIMITIVE Mask has_bit(Reals bit_sets, unsigned bit) { return bits_in(bit_sets) >> bit & 1; }
+PRIMITIVE Mask has_lower_bits(Reals a, Reals b) { return bits_in(a) < bits_in(b); }
+PRIMITIVE Reals leading_power(Reals a) {
+    uint64_t bits = bits_in(a) & EXPONENT_BITS;
+    memcpy(&a, &bits, sizeof bits);
+    return a;
 }
 PRIMITIVE void store_pairs(double *to, Reals a, Reals b) { to[0] = a, to[1] = b; }
 PRIMITIVE void load_units(const double *units, const uint32_t *const *lists, size_t n_lanes,
@@ -384,6 +434,7 @@ PRIMITIVE Reals load_fields(const char *row, const ptrdiff_t *offsets, size_t n_
 PRIMITIVE Reals load_cells(const char *first, const uint32_t *rows, ptrdiff_t stride) {
     return CELL(0);
 }
+PRIMITIVE Reals load_each(const char *const *firsts, const ptrdiff_t *offsets) { return EACH(0); }
 PRIMITIVE Words gather_items(const void *table, size_t width, Words at) { return ITEM(at); }
 #endif /* ------------------------------------------------------------------------------------ */
 
@@ -401,11 +452,13 @@ PRIMITIVE Words gather_items(const void *table, size_t width, Words at) { return
 #define is_at_most(a, b) COMPARE(a, b, _CMP_LE_OQ)
 #define is_equal(a, b) COMPARE(a, b, _CMP_EQ_OQ)
 #define is_nan(a) COMPARE(a, a, _CMP_UNORD_Q)
+#define leading_power(a) ON_REALS(and)(a, splat(INFINITY))
 #define splat_word(x) ON_WORDS(set1)((int)(x))
 #define larger_words(a, b) ON_WORDS(max)(a, b)
 #define smaller_words(a, b) ON_WORDS(min)(a, b)
 #define add_words(a, b) ON_WORDS(add)(a, b)
 #define shift_left(a, bits) ON_WORDS(sll)(a, _mm_cvtsi32_si128(bits))
+#define shift_right(a, bits) ON_WORDS(srl)(a, _mm_cvtsi32_si128(bits))
 #define mirror(a) permute(a, ON_WORDS(sub)(splat_word(WORDS - 1), STEPS))
 #define count_bits(bits) ((unsigned)_mm_popcnt_u32(bits))
 PRIMITIVE Words gather_items(const void *table, size_t width, Words at) {
@@ -417,6 +470,11 @@ PRIMITIVE Words gather_items(const void *table, size_t width, Words at) {
 #endif
 
 #define first_lanes(count) is_greater(splat((double)(count)), lane_numbers())
+PRIMITIVE Words load_items(const void *from, size_t width) {
+    return width == 1   ? LOAD_BYTES(from)
+           : width == 2 ? LOAD_SHORTS(from)
+                        : load_words((const uint32_t *)from);
+}
 
 #ifndef __AVX512F__
 #define look_up(table, size, at) gather_items(table, 4, and_words(at, splat_word(LOW_BITS)))

@@ -28,6 +28,7 @@ cdef extern from "_simd.h" nogil:
     Reals splat(double x)
     Reals lane_numbers()
     Reals load(const double* source)
+    Reals load_wholes(const uint32_t* source)  # below 2**31
     void store(double* target, Reals a)
     void store_pairs(double* target, Reals a, Reals b)  # a[0], b[0], a[1], b[1], ...
     Reals add(Reals a, Reals b)
@@ -36,6 +37,8 @@ cdef extern from "_simd.h" nogil:
     Reals divide(Reals a, Reals b)
     Reals larger(Reals a, Reals b)  # b where a is NaN
     Reals smaller(Reals a, Reals b)
+    Reals leading_power(Reals a)  # the greatest power of two up to |a|; 0 below the normal numbers
+    double first_lane(Reals a)
     double total(Reals a)  # in any order, so only for exact sums
     double greatest(Reals a)
     double least(Reals a)
@@ -44,6 +47,7 @@ cdef extern from "_simd.h" nogil:
     Mask is_at_most(Reals a, Reals b)
     Mask is_equal(Reals a, Reals b)
     Mask is_nan(Reals a)
+    Mask has_lower_bits(Reals a, Reals b)  # as unsigned whole numbers
     Mask has_bit(Reals bit_sets, unsigned bit)
     Mask first_lanes(ptrdiff_t count)
     Mask is_flagged(const uint32_t* entries)  # whether each has its top bit
@@ -65,6 +69,7 @@ cdef extern from "_simd.h" nogil:
     )
     Reals load_fields(const char* row, const ptrdiff_t* offsets, size_t n_lanes)
     Reals load_cells(const char* first, const uint32_t* rows, ptrdiff_t stride)
+    Reals load_each(const char** firsts, const ptrdiff_t* offsets)
 
     # Comparisons of words are for those below 2**31.
     Words splat_word(uint32_t x)
@@ -73,8 +78,11 @@ cdef extern from "_simd.h" nogil:
     Words add_words(Words a, Words b)
     Words and_words(Words a, Words b)
     Words shift_left(Words a, int bits)
+    Words shift_right(Words a, int bits)
+    Words keep_equal(Words a, Words b, Words kept)  # 0 where a and b differ
     Words larger_words(Words a, Words b)
     Words smaller_words(Words a, Words b)
+    uint32_t sum_words(Words a)
     uint32_t least_word(Words a)
     uint32_t greatest_word(Words a)
     unsigned top_bits(Words a)
@@ -89,9 +97,11 @@ cdef extern from "_simd.h" nogil:
     Words mirror(Words a)
     Words exchange(Words a, unsigned distance)  # orders each pair of words i and i ^ distance
     Words gather_items(const void* table, size_t width, Words at)  # of 1, 2 or 4 bytes
+    Words load_items(const void* source, size_t width)
 
 
 cdef enum:
+    ALL_LANES = (1 << LANES) - 1
     ALL_WORDS = (1 << WORDS) - 1
     PADDING = 64  # primitives may touch this many items past the end of an array
 
@@ -138,24 +148,3 @@ cdef inline Real over(Real a, Real b) noexcept nogil:
         return a / b
     else:
         return divide(a, b)
-
-
-cdef inline Real spread(Real* _kind, double x) noexcept nogil:
-    if Real is double:
-        return x
-    else:
-        return splat(x)
-
-
-cdef inline Real read(Real* _kind, const double* source) noexcept nogil:
-    if Real is double:
-        return source[0]
-    else:
-        return load(source)
-
-
-cdef inline double summed(Real a) noexcept nogil:
-    if Real is double:
-        return a
-    else:
-        return total(a)

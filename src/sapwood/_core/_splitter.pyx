@@ -11,23 +11,31 @@ from libc.stdint cimport INT32_MAX, int32_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from sapwood._core._builder cimport Bud, Range, Split, Splitter
+from sapwood._core._bud cimport MAX_TWIG_ROWS, Bud, Measure, Range, Site, Split
+from sapwood._core._builder cimport Splitter
 from sapwood._core._memory cimport Arena
-from sapwood._core._node cimport LISTED_LEFT, THRESHOLD, Share, Stats, is_subset
+from sapwood._core._node cimport LISTED_LEFT, THRESHOLD, Share, is_subset
 from sapwood._core._pace cimport Pace, spend
 from sapwood._core._presort cimport Columns
-from sapwood._core._simd cimport TOP_BIT, prepare_primitives
+from sapwood._core._simd cimport LANES, TOP_BIT, prefetch, prepare_primitives
 from sapwood._core.ordering.lists cimport divide_list, select_rows
-from sapwood._core.ordering.partition cimport Partition, divide_node, find_sides, number_moves
+from sapwood._core.ordering.partition cimport (
+    Partition, divide_node, divide_twig, find_sides, number_moves,
+)
+from sapwood._core.ordering.planes cimport Field, drop_rows, fill_planes
 from sapwood._core.ordering.runs cimport NodeRows
-from sapwood._core.scoring.classes cimport measure_classes, prepare_entropy
+from sapwood._core.scoring.classes cimport make_tags, measure_classes, prepare_entropy
 from sapwood._core.scoring.numbers cimport measure_numbers
 from sapwood._core.scoring.targets cimport (
     ABSOLUTE_ERROR, ENTROPY, GINI, POISSON, SQUARED_ERROR, Targets, measure_row, weigh_rows,
 )
 from sapwood._core.search.contest cimport Contest, Span, begin, conclude, covers
 from sapwood._core.search.features cimport Features, gain_ratio, search_features, try_alone
-from sapwood._core.search.workspace cimport equip_contest, equip_features, equip_partition
+from sapwood._core.search.workspace cimport (
+    equip_contest, equip_features, equip_partition, equip_planes, take_twig_search, take_twigs,
+)
+from sapwood._core.twigs.measure cimport Twigs, lay_twigs, report_twigs
+from sapwood._core.twigs.search cimport TwigSearch, search_twigs
 
 cdef dict IMPURITIES = {
     "squared_error": SQUARED_ERROR,
@@ -49,8 +57,11 @@ cdef class ExactSplitter(Splitter):
     cdef Contest c
     cdef Features features
     cdef Partition partition
+    cdef Twigs* twigs
+    cdef TwigSearch* twig_search
+    cdef Py_ssize_t list_rows  # a smaller node leaves the lists
     cdef double min_weight_fraction
-    cdef bint depth_first, lists_are_due
+    cdef bint depth_first, lists_are_due, may_tag
 
     def __init__(self, Columns columns not None, y, n_labels, rules, routes, check, bint consume):
         # y is rows x outputs. With `consume`, the one tree to come overwrites the columns' order.
@@ -63,10 +74,15 @@ cdef class ExactSplitter(Splitter):
         equip_features(
             &self.features, self.arena, &self.c, columns, rules.criterion == "gain_ratio"
         )
+        self.may_tag = n_labels and y.shape[1] == 1 and not self.c.targets.multiway
+        equip_planes(
+            &self.partition.planes, self.arena, columns, self.may_tag,
+            0 if self.c.targets.multiway else routes.planes_per_feature * rules.max_features,
+        )
         equip_partition(&self.partition, self.arena, columns)
         self.copy_targets(y)
-        self.values, self.shares = self.c.targets.values, self.c.targets.shares
-        self.subset = self.c.levels.subset
+        if routes.pair_rows and self.suits_twigs():
+            self.equip_twigs(min(routes.pair_rows, MAX_TWIG_ROWS))
 
     def __dealloc__(self):
         free(self.c.targets.entropy_table.memory.data)
@@ -78,7 +94,7 @@ cdef class ExactSplitter(Splitter):
         c.targets.kind = IMPURITIES[rules.criterion]
         c.targets.multiway = rules.splitter == "multiway"
         c.random = self.partition.draws_thresholds = rules.splitter == "random"
-        if not (c.random or self.columns.has_ranks):
+        if not (c.random or self.columns.has_ranks or self.columns.has_order):
             raise ValueError("These columns were prepared for the random splitter.")
         c.column_order, c.min_rows = rules.column_order, min(rules.min_samples_leaf, INT32_MAX)
         self.min_weight_fraction = rules.min_weight_fraction_leaf
@@ -89,10 +105,28 @@ cdef class ExactSplitter(Splitter):
                 monotonic[feature] = rules.monotonic[feature]
             self.monotonic = c.monotonic = monotonic
 
-        c.list_rows = routes.list_rows if self.columns.has_order else INT32_MAX
+        self.list_rows = routes.list_rows if self.columns.has_ranks else 0
         c.ranks.cells_per_row = routes.cells_per_row
-        if c.min_rows == 1 and not self.min_weight_fraction:  # pairs check no limits
-            self.features.pair_rows = routes.pair_rows
+
+    cdef bint suits_twigs(self) noexcept:
+        cdef const Contest* c = &self.c
+        return (
+            (c.targets.kind == SQUARED_ERROR or c.targets.kind == GINI)
+            and c.targets.n_outputs == 1
+            and self.depth_first
+            and not (c.targets.multiway or self.columns.is_sparse or c.monotonic != NULL)
+            and not (c.random and c.has_levels)
+        )
+
+    cdef equip_twigs(self, Py_ssize_t twig_rows):
+        cdef Contest* c = &self.c
+        self.twig_rows, self.n_lanes = twig_rows, LANES
+        self.partition.twig_rows = twig_rows
+        self.twigs = take_twigs(self.arena, c.targets.n_labels)
+        self.twig_search = take_twig_search(self.arena, c.targets.n_labels, self.features.count)
+        self.twig_search.cuts.has_limits = c.min_rows > 1 or self.min_weight_fraction > 0
+        self.twig_search.cuts.min_rows = c.min_rows
+        self.twig_search.cuts.of_classes = c.targets.n_labels > 0
 
     cdef copy_targets(self, y):
         cdef Targets* t = &self.c.targets
@@ -107,7 +141,7 @@ cdef class ExactSplitter(Splitter):
             for row in range(self.columns.n_rows):
                 for k in range(t.n_outputs):
                     if t.n_labels:
-                        t.row_units[row * stride + 1 + k].whole = labels[row, k]
+                        t.row_units[row * stride + 1 + k].real = labels[row, k]
                     else:
                         t.row_units[row * stride + 1 + k].real = numbers[row, k] + 0.0
 
@@ -115,7 +149,7 @@ cdef class ExactSplitter(Splitter):
         cdef Contest* c = &self.c
         cdef Targets* t = &c.targets
         cdef Partition* p = &self.partition
-        cdef Py_ssize_t row, feature, count = 0, n_rows = self.columns.n_rows
+        cdef Py_ssize_t row, feature, plane, count = 0, n_rows = self.columns.n_rows
         cdef double total = weigh_rows(t, n_rows, weights, counts)
         cdef uint32_t is_out
         if t.kind == ENTROPY:
@@ -124,6 +158,12 @@ cdef class ExactSplitter(Splitter):
             is_out = t.row_units[row * (1 + t.n_outputs)].real == 0
             p.rows[count], p.moves[row] = row, count | is_out << 31
             count += 1 - is_out
+        t.has_tags = self.may_tag and total < TOP_BIT and make_tags(
+            t, n_rows, p.rows + p.planes.pitch
+        )
+        fill_planes(&p.planes, c.columns, self.features.count, n_rows)
+        for plane in range(1, p.planes.count if count < n_rows else 0):
+            drop_rows(p.rows + plane * p.planes.pitch, n_rows, p.moves)
         if p.places != NULL:
             for row in range(n_rows):
                 p.places[row] = -1 if p.moves[row] & TOP_BIT else p.moves[row]
@@ -137,32 +177,34 @@ cdef class ExactSplitter(Splitter):
         return count
 
     cdef inline void enter(self, const Bud* bud) noexcept nogil:
-        self.c.node = NodeRows(
-            self.partition.rows + bud.start, bud.end - bud.start, bud.start, self.partition.places
-        )
+        cdef const Partition* p = &self.partition
+        cdef Py_ssize_t start = bud.site.start, count = bud.site.end - start
+        cdef const Field* fields = NULL if bud.is_twig else p.planes.fields
+        cdef bint has_lists = count >= self.list_rows and not bud.is_twig
+        self.c.node = NodeRows(p.rows + start, count, start, p.places, fields, has_lists)
 
-    cdef bint measure(self, const Bud* bud, Stats* stats) noexcept nogil:
+    cdef void measure(self, const Bud* bud, Measure* measure) noexcept nogil:
         cdef Targets* t = &self.c.targets
-        cdef bint is_pure = True
-        if bud.end - bud.start == 1:
-            stats.weight = measure_row(t, self.partition.rows[bud.start])
+        measure[0] = Measure(0, 0, t.values, t.shares, 0, True, False)
+        self.enter(bud)
+        t.rows, t.n_rows = self.c.node.rows, self.c.node.count
+        t.tags = NULL
+        if t.has_tags and self.c.node.fields != NULL:
+            t.tags = t.rows + self.partition.planes.pitch
+        if t.n_rows == 1:
+            measure.weight = measure_row(t, t.rows[0])
         else:
-            self.enter(bud)
-            t.rows, t.n_rows = self.c.node.rows, self.c.node.count
-            is_pure = measure_classes(t) if t.n_labels else measure_numbers(t)
-            stats.weight = t.weight * t.weight_unit
-            stats.impurity = max(t.impurity, 0.0) * t.impurity_unit
-            if t.n_outputs > 1:
-                stats.impurity /= t.n_outputs
-            if bud.depth == 0:
-                self.c.root_weight = stats.weight
-                self.c.min_weight = self.min_weight_fraction * stats.weight
-        self.n_shares = t.n_classes
+            measure.is_pure = measure_classes(t) if t.n_labels else measure_numbers(t)
+            measure.weight = t.weight * t.weight_unit
+            measure.impurity = max(t.impurity, 0.0) * t.impurity_unit / t.n_outputs
+            if bud.site.depth == 0:
+                self.c.root_weight = measure.weight
+                self.c.min_weight = self.min_weight_fraction * measure.weight
+        measure.n_shares = t.n_classes
         if self.monotonic != NULL:
-            self.clip(bud.allowed)
-        return is_pure
+            self.clip(bud.allowed, measure)
 
-    cdef void clip(self, Range allowed) noexcept nogil:
+    cdef void clip(self, Range allowed, Measure* measure) noexcept nogil:
         """Hold the node's value, or its share of the second class, within the range."""
         cdef Targets* t = &self.c.targets
         if not t.n_labels:
@@ -172,7 +214,7 @@ cdef class ExactSplitter(Splitter):
         cdef double share = last.share * last.label
         cdef double held = min(max(share, allowed.lower), allowed.upper)
         if held != share:
-            t.shares[0], t.shares[1], self.n_shares = Share(1 - held, 0), Share(held, 1), 2
+            t.shares[0], t.shares[1], measure.n_shares = Share(1 - held, 0), Share(held, 1), 2
 
     cdef int search(self, Bud* bud) except -1 nogil:
         if self.lists_are_due:
@@ -182,17 +224,64 @@ cdef class ExactSplitter(Splitter):
         if self.c.lead.merit == -INFINITY:
             return False
         conclude(&self.c)
+        self.subsets[0] = self.c.levels.subset
         return True
+
+    cdef void measure_twigs(
+        self, const Site* twigs, Py_ssize_t count, Measure* measures
+    ) noexcept nogil:
+        cdef Contest* c = &self.c
+        cdef bint with_impurity = measures != NULL or c.has_levels
+        lay_twigs(self.twigs, &c.targets, self.partition.rows, twigs, count, with_impurity)
+        if measures != NULL:
+            report_twigs(self.twigs, &c.targets, c.has_levels, count, measures)
+
+    cdef int split_twigs(
+        self, const Site* twigs, Py_ssize_t count, int wanted, Split* splits, int32_t* cuts
+    ) except -1 nogil:
+        cdef TwigSearch* w = self.twig_search
+        cdef Py_ssize_t lane
+        cdef int found = wanted & search_twigs(
+            w, self.twigs, &self.c, &self.features, twigs, count, splits
+        )
+        for lane in range(count):
+            if not found >> lane & 1:
+                continue
+            self.subsets[lane] = w.subsets + lane * (MAX_TWIG_ROWS + 1)
+            cuts[lane] = twigs[lane].start + divide_twig(
+                self.partition.rows + twigs[lane].start,
+                twigs[lane].end - twigs[lane].start,
+                w.rows + lane,
+                <Py_ssize_t>w.sides[lane],
+            )
+        return found
 
     cdef const int32_t* divide_rows(self, Bud* bud, const int32_t* subset) except NULL nogil:
         cdef Contest* c = &self.c
         cdef const int32_t* bounds = self.partition.bounds
+        cdef Py_ssize_t side, i, j
+        cdef const char* row
+        cdef uint32_t feature = bud.split.feature
         self.enter(bud)
         divide_node(
-            &self.partition, &c.ranks, &c.node, &c.columns[bud.split.feature], &bud.split, subset
+            &self.partition,
+            &c.ranks,
+            &c.node,
+            &c.columns[feature],
+            c.lists[feature],
+            &bud.split,
+            subset,
         )
+        if self.twig_rows and c.column_stride == 8 and self.features.count <= 32:
+            for side in range(2):
+                if bounds[side + 1] - bounds[side] <= self.twig_rows:
+                    for i in range(bounds[side], bounds[side + 1]):
+                        row = c.cells + self.partition.rows[i] * c.row_stride
+                        for j in range((self.features.count + 7) // 8):
+                            prefetch(row + 64 * j)
+                        prefetch(row + 8 * self.features.count - 1)
         self.lists_are_due = self.columns.has_order and (
-            max(bounds[1] - bounds[0], bounds[2] - bounds[1]) >= c.list_rows
+            max(bounds[1] - bounds[0], bounds[2] - bounds[1]) >= max(self.list_rows, self.twig_rows + 1)
         )
         return bounds
 
@@ -215,15 +304,17 @@ cdef class ExactSplitter(Splitter):
     def root_splits(self, const double[::1] weights, seed):
         """(feature, threshold, codes on the left, gain, merit) of each feature that can split."""
         cdef Bud root
-        cdef Stats stats
+        cdef Measure measure
+        cdef const int32_t* subset = self.c.levels.subset
         cdef Split* split = &root.split
         cdef Py_ssize_t feature, i
-        root.seed, root.start, root.depth, root.allowed = seed, 0, 0, Range(-INFINITY, INFINITY)
-        root.end = self.start_tree(NULL if weights is None else <double*>&weights[0], NULL)
-        is_pure = self.measure(&root, &stats)
+        n_rows = self.start_tree(NULL if weights is None else <double*>&weights[0], NULL)
+        root.site, root.allowed = Site(seed, 0, n_rows, 0, 0), Range(-INFINITY, INFINITY)
+        root.is_twig = False
+        self.measure(&root, &measure)
         begin(&self.c, &root)
         found = []
-        for feature in range(0 if is_pure else self.features.count):
+        for feature in range(0 if measure.is_pure else self.features.count):
             if not try_alone(&self.c, &self.features, feature):
                 continue
             conclude(&self.c)
@@ -234,12 +325,13 @@ cdef class ExactSplitter(Splitter):
                     &self.c.ranks,
                     &self.c.node,
                     &self.c.columns[feature],
+                    self.c.lists[feature],
                     split,
                     NULL,
                 )
                 threshold = split.threshold
             elif is_subset(split.kind):
-                codes = [self.subset[1 + i] for i in range(self.subset[0])]
+                codes = [subset[1 + i] for i in range(subset[0])]
                 if split.kind != LISTED_LEFT:
                     codes = sorted(set(range(self.c.columns[feature].missing)) - set(codes))
             merit = gain_ratio(&self.c.lead) if self.features.candidates else self.c.lead.merit

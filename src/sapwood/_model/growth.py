@@ -58,9 +58,12 @@ class TrainingSet:
             y = y + np.array([0, *accumulate(class_counts[:-1])], np.int32)
         self.y, self.class_counts = np.ascontiguousarray(y), class_counts
 
-        lists = choose_routes(rules, self.n_features, y.shape[1]).lists
+        routes = choose_routes(rules, self.n_features)
         X = np.require(X, requirements="A") if isinstance(X, np.ndarray) else X.tocsc()
-        self.columns = Columns(X, n_levels, rules.splitter != "random", lists)
+        # Twigs leave the lists, and those of three or more classes may then need ranks.
+        only_lists = routes.lists and not routes.list_rows and sum(class_counts) <= 2
+        ranks = rules.splitter != "random" and not only_lists
+        self.columns = Columns(X, n_levels, ranks, routes.lists)
         width = self.n_features
         if each is map or X.size <= _CELLS_PER_SORTING_TASK:
             self.columns.prepare(0, width)
@@ -87,12 +90,12 @@ class Grower:
         check: Callable[[], object] | None = None,
         consume: bool = False,
     ) -> None:
-        routes = choose_routes(rules, data.n_features, data.y.shape[1])
+        routes = choose_routes(rules, data.n_features)
         n_labels = sum(data.class_counts)
         splitter = ExactSplitter(data.columns, data.y, n_labels, rules, routes, check, consume)
         self._splitter, self._builder, self._rules = splitter, Builder(splitter, rules), rules
         self._shape = data.n_features, data.class_counts
-        self._n_rows, self._consumes = data.n_rows, consume
+        self._n_rows = data.n_rows
         if consume:
             del data.columns
 
@@ -106,7 +109,7 @@ class Grower:
             raise ValueError("weights and counts need one entry for each row.")
         weights, unit = _normalise(weights)
         self._builder.grow(seed, weights, counts)
-        tree = Tree(*self._builder.finish(self._consumes), *self._shape)
+        tree = Tree(*self._builder.finish(), *self._shape)
         if unit != 1:
             tree.stats["weight"] *= unit
         if self._rules.max_leaf_nodes is None:

@@ -17,11 +17,9 @@ class Routes(NamedTuple):
     list_rows: int = 0  # a node with fewer rows leaves the lists
     pair_rows: int = _PAIR_ROWS  # a node with no more compares pairs, if its criterion can
     cells_per_row: float = 1.5  # the rank route tallies if it takes no more cells, and else sorts
+    planes_per_feature: int = 3  # tried; if ranks need more, they are gathered instead
 
 
-def choose_routes(rules: Rules, n_features: int, n_outputs: int) -> Routes:
+def choose_routes(rules: Rules, n_features: int) -> Routes:
     lists = rules.splitter == "best" and n_features <= 2 * rules.max_features
-    if rules.min_samples_leaf > 1 or rules.min_weight_fraction_leaf:
-        return Routes(lists, pair_rows=0)
-    has_pairs = n_outputs == 1 and rules.criterion in ("squared_error", "gini")
-    return Routes(lists, list_rows=_PAIR_ROWS + 1 if has_pairs else 0)
+    return Routes(lists)

@@ -1,34 +1,36 @@
 """Keeps each node's rows together and in rising order, and divides them at a split."""
 
 from libc.math cimport INFINITY, NAN
-from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from sapwood._core._builder cimport Split
+from sapwood._core._bud cimport BY_LIST, BY_VALUE, Split
 from sapwood._core._math cimport bits_of
 from sapwood._core._node cimport (
     GOES_LEFT, GOES_RIGHT, LISTED_RIGHT, MULTIWAY, NEEDS_FLOAT64, OWN_BRANCH, SAW_MISSING,
     THRESHOLD,
 )
-from sapwood._core._presort cimport NO_RANK, Column, value_at
+from sapwood._core._presort cimport NO_RANK, Column
 from sapwood._core._simd cimport (
-    LANES, TOP_BIT, WORDS, Mask, Reals, Words, both, choose, count_bits, first_bits, first_lanes,
-    greater_bits, greatest, is_at_most, is_greater, is_nan, larger, least, load_cells, load_words,
-    mask_bits, number, pack_words, smaller, splat, splat_word, store_words,
+    ALL_WORDS, LANES, LOW_BITS, TOP_BIT, WORDS, Mask, Reals, Words, both, choose, count_bits,
+    first_lanes, greater_bits, greatest, is_at_most, is_greater, is_nan, larger, least, load_cells,
+    load_words, mask_bits, number, smaller, splat, splat_word, store_words,
 )
+from sapwood._core.ordering.planes cimport Planes, divide_plane
 from sapwood._core.ordering.ranks cimport Ranks, collect
-from sapwood._core.ordering.runs cimport NodeRows
+from sapwood._core.ordering.runs cimport NodeRows, cell_of
 
 
 cdef struct Partition:
-    uint32_t* rows
+    Planes planes
+    Py_ssize_t twig_rows   # a node with no more needs only the first plane
+    uint32_t* rows         # that plane
     int32_t* places     # each row's index in `rows`; kept only for sparse columns
     int32_t* bounds     # of the children of the last division
     uint32_t* sides     # for each vector of the node's rows, the bits of those that go right
     uint32_t* moves     # see lists.pxd
     uint32_t* spare
     uint8_t* is_listed  # by level; all zero between divisions
-    Py_ssize_t row_stride
     bint draws_thresholds
 
 
@@ -37,14 +39,12 @@ cdef inline void divide_node(
     Ranks* r,
     const NodeRows* node,
     const Column* column,
+    const uint32_t* entries,
     Split* split,
     const int32_t* subset,
 ) noexcept nogil:
     """Group the node's rows by child, and fix the split's threshold."""
-    if node.count == 2 and is_by_value(split) and column.cells != NULL and not p.draws_thresholds:
-        divide_two_rows(p, node, column, split)
-        return
-    cdef Py_ssize_t i, n_branches = find_sides(p, r, node, column, split, subset)
+    cdef Py_ssize_t i, n_branches = find_sides(p, r, node, column, entries, split, subset)
     if n_branches:
         divide_in_many(p, node, r.ranks, n_branches)
     else:
@@ -54,28 +54,12 @@ cdef inline void divide_node(
             p.places[p.rows[i]] = i
 
 
-cdef inline bint is_by_value(const Split* split) noexcept nogil:
-    return split.kind == THRESHOLD and split.low_rank == NO_RANK
-
-
-cdef inline void divide_two_rows(
-    Partition* p, const NodeRows* node, const Column* column, Split* split
-) noexcept nogil:
-    """The threshold is still the value of the row that goes left."""
-    cdef uint32_t* rows = p.rows + node.start
-    cdef bint swap = (<const double*>(column.cells + rows[0] * p.row_stride))[0] != split.threshold
-    rows[0], rows[1] = rows[swap], rows[1 - swap]
-    cdef double high = (<const double*>(column.cells + rows[1] * p.row_stride))[0]
-    split.notes = SAW_MISSING * (high != high)
-    fix_threshold(split, split.threshold + 0.0, high + 0.0, False)
-    p.bounds[0], p.bounds[1], p.bounds[2] = node.start, node.start + 1, node.start + 2
-
-
 cdef inline Py_ssize_t find_sides(
     Partition* p,
     Ranks* r,
     const NodeRows* node,
     const Column* column,
+    const uint32_t* entries,
     Split* split,
     const int32_t* subset,
 ) noexcept nogil:
@@ -83,27 +67,55 @@ cdef inline Py_ssize_t find_sides(
     cdef uint32_t end_of_right = column.missing if split.missing == GOES_LEFT else NO_RANK
     cdef Py_ssize_t i
     cdef double low
-    if is_by_value(split) and column.cells != NULL:
-        compare_values(p, split, column.cells, node.rows, p.row_stride, node.count)
+    if split.kind == THRESHOLD and split.basis == BY_LIST:
+        read_list(p, split, column, node, entries + node.start)
         return 0
-    collect(r, column, node, False)
+    if split.kind == THRESHOLD and split.basis == BY_VALUE and column.cells != NULL:
+        compare_values(p, split, column.cells, node.rows, column.stride, node.count)
+        return 0
+    collect(r, column, split.feature, node, False)
     if split.kind == MULTIWAY:
         return column.missing + column.has_missing
     if split.kind != THRESHOLD:
         look_up_levels(p, split, column, subset, r.ranks, node.count)
         compare_ranks(p, r.ranks, node.count, 0, NO_RANK)
-    elif is_by_value(split):
+    elif split.basis == BY_VALUE:
         memset(r.ranks + node.count, 0, LANES * sizeof(uint32_t))
         compare_values(p, split, <const char*>column.values, r.ranks, sizeof(double), node.count)
     else:
-        low = value_at(column, split.low_rank, p.row_stride)
-        fix_threshold(split, low, value_at(column, split.high_rank, p.row_stride), False)
+        fix_threshold(split, column.values[split.low], column.values[split.high], False)
         if split.missing == OWN_BRANCH:
             for i in range(node.count):
-                r.ranks[i] = (r.ranks[i] > split.low_rank) + (r.ranks[i] == column.missing)
+                r.ranks[i] = (r.ranks[i] > split.low) + (r.ranks[i] == column.missing)
             return 3
-        compare_ranks(p, r.ranks, node.count, split.low_rank, end_of_right)
+        compare_ranks(p, r.ranks, node.count, split.low, end_of_right)
     return 0
+
+
+cdef inline void read_list(
+    Partition* p, Split* split, const Column* column, const NodeRows* node, const uint32_t* entries
+) noexcept nogil:
+    """Set `sides` to that of most rows, and then mark the others."""
+    cdef Py_ssize_t end = split.high if split.missing == GOES_LEFT else node.count
+    cdef bint mostly_right = 2 * (end - split.low) > node.count
+    cdef Py_ssize_t i
+    for i from 0 <= i < node.count by WORDS * WORDS:
+        store_words(p.sides + i // WORDS, splat_word(ALL_WORDS * mostly_right))
+    if mostly_right:
+        flip_sides(p.sides, entries, 0, split.low)
+        flip_sides(p.sides, entries, end, node.count)
+    else:
+        flip_sides(p.sides, entries, split.low, end)
+    cdef double low = cell_of(column, node, entries[split.low - 1])[0]
+    fix_threshold(split, low + 0.0, cell_of(column, node, entries[split.low])[0] + 0.0, False)
+
+
+cdef inline void flip_sides(
+    uint32_t* sides, const uint32_t* entries, Py_ssize_t start, Py_ssize_t end
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(start, end):
+        sides[(entries[i] & LOW_BITS) // WORDS] ^= 1u << entries[i] % WORDS
 
 
 cdef inline void fix_threshold(Split* split, double low, double high, bint is_drawn) noexcept nogil:
@@ -185,22 +197,24 @@ cdef inline void compare_ranks(
 
 
 cdef inline void divide_in_two(Partition* p, const NodeRows* node) noexcept nogil:
-    cdef uint32_t* rows = p.rows + node.start
-    cdef uint32_t* spare = p.spare
-    cdef const uint32_t* sides = p.sides
-    cdef Py_ssize_t i, n_left = 0, n_right = 0, count = node.count
-    cdef Words beyond = load_words(rows + count), block
-    cdef unsigned goes_left, goes_right
-    for i from 0 <= i < count by WORDS:
-        block, goes_right = load_words(rows + i), first_bits(count - i) & sides[<size_t>i // WORDS]
-        goes_left = first_bits(count - i) ^ goes_right
-        store_words(rows + n_left, pack_words(block, goes_left))
-        store_words(spare + n_right, pack_words(block, goes_right))
-        n_left, n_right = n_left + count_bits(goes_left), n_right + count_bits(goes_right)
-    for i from 0 <= i < n_right by WORDS:
-        store_words(rows + n_left + i, load_words(spare + i))
-    store_words(rows + count, beyond)
-    p.bounds[0], p.bounds[1], p.bounds[2] = node.start, node.start + n_left, node.start + count
+    cdef uint32_t* words = p.rows + node.start
+    cdef Py_ssize_t plane, n_left = divide_plane(words, node.count, p.sides, p.spare)
+    if max(n_left, node.count - n_left) > p.twig_rows:
+        for plane in range(1, p.planes.count):
+            divide_plane(words + plane * p.planes.pitch, node.count, p.sides, p.spare)
+    p.bounds[0], p.bounds[1], p.bounds[2] = node.start, node.start + n_left, node.start + node.count
+
+
+cdef inline Py_ssize_t divide_twig(
+    uint32_t* rows, Py_ssize_t count, const uint32_t* copy, uint64_t sides
+) noexcept nogil:
+    """Return the number of rows on the left. `copy` is a lane of a column."""
+    cdef Py_ssize_t i, goes_right, n_left = 0, end = count
+    for i in range(count):
+        goes_right = sides >> i & 1
+        rows[n_left] = rows[end - 1] = copy[i * LANES]
+        n_left, end = n_left + 1 - goes_right, end - goes_right
+    return n_left
 
 
 cdef inline void number_moves(Partition* p, Py_ssize_t count) noexcept nogil:

@@ -4,23 +4,30 @@ It collects the ranks of the node's rows. Where there are many rows to a rank it
 one unit for each rank and class; otherwise it sorts them. Both are exact.
 """
 
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from sapwood._core._math cimport bit_length
 from sapwood._core._presort cimport NO_RANK, Column, rank_in
 from sapwood._core._simd cimport (
-    ALL_WORDS, TOP_BIT, WORDS, Words, choose_words, count_bits, equal_bits, first_bits,
-    gather_items, greatest_word, larger_words, least_word, load_words, pack_words, prefetch,
-    smaller_words, splat_word, store_words,
+    ALL_WORDS, TOP_BIT, WORDS, Words, add_words, and_words, choose_words, count_bits, equal_bits,
+    first_bits, gather_items, greatest_word, larger_words, least_word, load_words, pack_words,
+    prefetch, shift_left, shift_right, smaller_words, splat_word, store_words,
 )
+from sapwood._core.ordering.planes cimport Field
 from sapwood._core.ordering.runs cimport NodeRows, Run, find_stored, rank_at
 from sapwood._core.ordering.sort_ranks cimport sort_ranks
 from sapwood._core.scoring.classes cimport make_units
 from sapwood._core.scoring.targets cimport SQUARES, Targets, Word
 
 cdef enum:
+    BANKS = 4
     BISECTION_COST = 8  # against a step along a sparse column
+
+
+ctypedef fused Source:
+    Column
+    Field
 
 
 cdef struct Ranks:
@@ -46,7 +53,7 @@ cdef struct Ranks:
 
 
 cdef inline void collect(
-    Ranks* r, const Column* column, const NodeRows* node, bint with_hole
+    Ranks* r, const Column* column, uint32_t feature, const NodeRows* node, bint with_hole
 ) noexcept nogil:
     """Collect the node's ranks: all in order, or `with_hole` for the column's common rank."""
     cdef uint32_t skipped = column.common if with_hole else NO_RANK
@@ -54,8 +61,10 @@ cdef inline void collect(
         find_stored_ranks(r, column, node)
         if not with_hole:
             fill_hole(r, column, node)
+    elif node.fields != NULL and node.fields[feature].plane != NULL:
+        gather(&node.fields[feature], r, node, skipped)
     else:
-        gather(r, column, node, skipped)
+        gather(column, r, node, skipped)
     r.hole_rows = node.count - r.count
     if r.hole_rows:
         r.ranks[r.count], r.found[r.count] = column.common, node.count
@@ -64,10 +73,11 @@ cdef inline void collect(
 
 
 cdef inline void gather(
-    Ranks* r, const Column* column, const NodeRows* node, uint32_t skipped
+    const Source* source, Ranks* r, const NodeRows* node, uint32_t skipped
 ) noexcept nogil:
-    cdef const void* table = column.ranks
-    cdef size_t width = column.width
+    cdef Source own = source[0]  # a copy that stores cannot alias
+    if Source is Field:
+        own.plane += node.start
     cdef const uint32_t* rows = node.rows
     cdef uint32_t* ranks = r.ranks
     cdef uint32_t* found = r.found
@@ -77,8 +87,12 @@ cdef inline void gather(
     cdef unsigned kept
     for i from 0 <= i < n by WORDS:
         kept = first_bits(n - i)
-        block = choose_words(kept, load_words(rows + i), splat_word(rows[0]))
-        block = gather_items(table, width, block)
+        if Source is Field:
+            block = choose_words(kept, load_words(own.plane + i), splat_word(own.plane[0]))
+            block = and_words(shift_right(block, own.shift), splat_word(own.mask))
+        else:
+            block = choose_words(kept, load_words(rows + i), splat_word(rows[0]))
+            block = gather_items(own.ranks, own.width, block)
         low, high = smaller_words(low, block), larger_words(high, block)
         if skipped == NO_RANK:
             store_words(ranks + i, block)
@@ -158,33 +172,90 @@ cdef inline void order_ranks(
 
 cdef inline void tally(Ranks* r, Targets* t, int class_bits, Run* run) noexcept nogil:
     """Sum the units into a cell for each rank and class, and make a run of the filled cells."""
-    cdef Word* units = t.class_units if t.n_labels else t.units
-    cdef Word* cells = r.cells
-    cdef const uint32_t* ranks = r.ranks
-    cdef const uint32_t* indices = r.indices
-    cdef const Word* unit
-    cdef Word* cell
-    cdef uint32_t low = r.low
-    cdef Py_ssize_t i
-    cdef size_t n_words = <size_t>(r.high - low + 1) << max(class_bits, 1)
-    if n_words > r.n_cleared:
-        memset(cells + r.n_cleared, 0, (n_words - r.n_cleared) * sizeof(Word))
-        r.n_cleared = n_words
-    # Any weight will make the hole's cell show.
-    units[2 * t.n_rows].whole, units[2 * t.n_rows + 1].whole = <uint64_t>1 << 61, 0
+    cdef int rank_shift = max(class_bits, 1)
+    cdef size_t n_words = <size_t>(r.high - r.low + 1) << rank_shift
+    # With few cells, rows take turns in several banks, so that none waits for the one before.
+    cdef bint has_banks = n_words <= 32 and r.count >= 4 * BANKS * n_words
+    if n_words * (BANKS if has_banks else 1) > r.n_cleared:
+        memset(
+            r.cells + r.n_cleared,
+            0,
+            (n_words * (BANKS if has_banks else 1) - r.n_cleared) * sizeof(Word),
+        )
+        r.n_cleared = n_words * (BANKS if has_banks else 1)
+    find_cells(r, t, rank_shift, n_words * has_banks)
     if t.n_labels:
-        for i in range(r.count):
-            unit = units + 2 * <size_t>indices[i]
-            cells[(<size_t>(ranks[i] - low) << class_bits) + unit[1].whole].whole += unit[0].whole
+        add_weights(r, t)
     else:
-        for i in range(r.count):
-            unit, cell = units + 2 * <size_t>indices[i], cells + 2 * <size_t>(ranks[i] - low)
-            cell[0].real, cell[1].real = cell[0].real + unit[0].real, cell[1].real + unit[1].real
+        add_units(r, t)
+    if has_banks:
+        join_banks(r.cells, n_words, t.n_labels)
     if t.scorer == SQUARES:
         run.count = merge_pairs(r, t.n_labels, run.entries)
     else:
         run.count = merge_classes(r, class_bits, run.entries)
     run.units, run.merged_ranks, run.merged_rows = r.merged, r.merged_ranks, r.merged_rows
+
+
+cdef inline void find_cells(
+    Ranks* r, Targets* t, int rank_shift, uint32_t bank_size
+) noexcept nogil:
+    """Put each collected row's cell in `spare`."""
+    cdef uint32_t banks[WORDS]
+    cdef uint32_t* cells = r.spare
+    cdef const uint32_t* ranks = r.ranks
+    cdef const uint32_t* classes = t.classes
+    cdef bint adds_classes = t.n_labels and r.indices == r.identity
+    cdef Py_ssize_t i
+    cdef Words block
+    for i in range(WORDS):
+        banks[i] = i % BANKS * bank_size - (r.low << rank_shift)
+    cdef Words offsets = load_words(banks)
+    for i from 0 <= i < r.count by WORDS:
+        block = add_words(shift_left(load_words(ranks + i), rank_shift), offsets)
+        if adds_classes:
+            block = add_words(block, load_words(classes + i))
+        store_words(cells + i, block)
+
+
+cdef inline void add_weights(Ranks* r, Targets* t) noexcept nogil:
+    cdef Word* cells = r.cells
+    cdef const uint32_t* places = r.spare
+    cdef const uint32_t* indices = r.indices
+    cdef const int64_t* weights = t.whole_weights
+    cdef Py_ssize_t i, count = r.count
+    t.whole_weights[t.n_rows], t.classes[t.n_rows] = 1, 0  # any weight makes the hole's cell show
+    if indices == r.identity:
+        for i in range(count):
+            cells[places[i]].whole += weights[i]
+    else:
+        for i in range(count):
+            cells[places[i] + t.classes[indices[i]]].whole += weights[indices[i]]
+
+
+cdef inline void add_units(Ranks* r, Targets* t) noexcept nogil:
+    cdef Word* cells = r.cells
+    cdef const uint32_t* places = r.spare
+    cdef const uint32_t* indices = r.indices
+    cdef Word* units = t.units
+    cdef const Word* unit
+    cdef Word* cell
+    cdef Py_ssize_t i, count = r.count
+    units[2 * t.n_rows].real, units[2 * t.n_rows + 1].real = 1, 0
+    for i in range(count):
+        unit, cell = units + 2 * <size_t>indices[i], cells + places[i]
+        cell[0].real, cell[1].real = cell[0].real + unit[0].real, cell[1].real + unit[1].real
+
+
+cdef inline void join_banks(Word* cells, size_t n_words, bint are_whole) noexcept nogil:
+    cdef size_t i, bank
+    for bank in range(1, BANKS):
+        for i in range(n_words):
+            if are_whole:
+                cells[i].whole += cells[bank * n_words + i].whole
+            else:
+                cells[i].real += cells[bank * n_words + i].real
+            cells[bank * n_words + i].whole = 0
 
 
 cdef inline Py_ssize_t merge_pairs(Ranks* r, bint of_classes, uint32_t* entries) noexcept nogil:

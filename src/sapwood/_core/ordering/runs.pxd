@@ -5,19 +5,23 @@ The cut at position p sends the entries before p to the left. It is a candidate 
 flagged and p is between `first` and `last`.
 """
 
+from libc.math cimport isnan
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy
 
 from sapwood._core._presort cimport Column, rank_in
 from sapwood._core._simd cimport LOW_BITS, TOP_BIT
+from sapwood._core.ordering.planes cimport Field
 from sapwood._core.scoring.targets cimport Word
 
 
 cdef struct NodeRows:
-    const uint32_t* rows  # rising
+    const uint32_t* rows
     Py_ssize_t count
     Py_ssize_t start      # in the tree's array of rows
     const int32_t* places  # for sparse columns: each row's place in that array, or -1
+    const Field* fields    # by feature; NULL if the node has no planes
+    bint has_lists
 
 
 cdef struct Run:
@@ -25,6 +29,7 @@ cdef struct Run:
     const Word* units
     const Column* column
     uint32_t feature
+    bint is_list  # the list route's own, whose column may have no ranks
     bint missing_first
     Py_ssize_t count
     Py_ssize_t first
@@ -62,6 +67,18 @@ cdef inline uint32_t rank_at(
     return rank_in(run.column, node.rows[index])
 
 
+cdef inline const double* cell_of(
+    const Column* column, const NodeRows* node, uint32_t entry
+) noexcept nogil:
+    return <const double*>(column.cells + node.rows[entry & LOW_BITS] * column.stride)
+
+
+cdef inline bint ends_in_missing(const Run* run, const NodeRows* node) noexcept nogil:
+    if run.is_list:
+        return isnan(cell_of(run.column, node, run.entries[run.count - 1])[0])
+    return rank_at(run, node, run.count - 1) == run.column.missing
+
+
 cdef inline Py_ssize_t rows_at(const Run* run, Py_ssize_t position) noexcept nogil:
     if position == run.hole:
         return run.hole_rows
@@ -88,7 +105,7 @@ cdef inline void limit_cuts(Run* run, Py_ssize_t min_rows) noexcept nogil:
 cdef inline void count_missing(Run* run, const NodeRows* node) noexcept nogil:
     cdef Py_ssize_t position = run.count - 1
     run.n_missing, run.missing_first = 0, False
-    if run.column.has_missing and rank_at(run, node, position) == run.column.missing:
+    if run.column.has_missing and ends_in_missing(run, node):
         while position > 0 and not run.entries[position] & TOP_BIT:
             position -= 1
         run.n_missing = run.count - position

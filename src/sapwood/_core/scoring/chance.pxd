@@ -8,7 +8,7 @@ from libc.math cimport sqrt
 from libc.stdint cimport int64_t
 
 from sapwood._core._math cimport bit_length, power_of_two
-from sapwood._core.scoring.targets cimport ABSOLUTE_ERROR, ENTROPY, GINI, Targets
+from sapwood._core.scoring.targets cimport ABSOLUTE_ERROR, ENTROPY, GINI, Targets, Word
 
 
 cdef struct Chance:
@@ -16,16 +16,18 @@ cdef struct Chance:
     double dimensions   # beyond the first, in which the levels' class shares can differ
 
 
-cdef inline double effective_rows(const Targets* t) noexcept nogil:
+cdef inline double effective_rows(
+    const Word* weights, Py_ssize_t stride, Py_ssize_t count, bint are_whole, double total
+) noexcept nogil:
     """(sum of w)**2 / sum of w**2"""
-    cdef int shift = max(0, bit_length(<int64_t>t.weight) - 31)
+    cdef int shift = max(0, bit_length(<int64_t>total) - 31)
     cdef int64_t weight, squares = 0
     cdef Py_ssize_t i
-    for i in range(t.n_rows):
-        weight = t.class_units[i * (1 + t.n_outputs)].whole if t.n_labels else <int64_t>t.weights[i]
+    for i in range(count):
+        weight = weights[i * stride].whole if are_whole else <int64_t>weights[i * stride].real
         weight >>= shift
         squares += weight * weight
-    return t.weight * t.weight / (max(squares, 1) * power_of_two(2 * shift))
+    return total * total / (max(squares, 1) * power_of_two(2 * shift))
 
 
 cdef inline Chance measure_chance(const Targets* t) noexcept nogil:
@@ -42,7 +44,12 @@ cdef inline Chance measure_chance(const Targets* t) noexcept nogil:
         # The most that two sides can gain, which is by setting the largest class apart.
         unit = top * (1 - top) + (squares - top * top) * top / (1 - top)
         dimensions = t.impurity / unit - 1
-    return Chance(unit * t.weight * t.score_per_gain / effective_rows(t), max(dimensions, 0.0))
+    cdef double n_rows
+    if t.n_labels:
+        n_rows = effective_rows(<const Word*>t.whole_weights, 1, t.n_rows, True, t.weight)
+    else:
+        n_rows = effective_rows(<const Word*>t.weights, 1, t.n_rows, False, t.weight)
+    return Chance(unit * t.weight * t.score_per_gain / n_rows, max(dimensions, 0.0))
 
 
 cdef inline double chance_score(Chance chance, double n_levels, double n_rows) noexcept nogil:

@@ -1,20 +1,16 @@
-"""The targets and weights of the node at hand, in a form whose sums are exact.
+"""The targets and weights of the node at hand, in a form whose sums are exact (grids.pxd).
 
-Weights and targets are rounded to power-of-two grids on which no partial sum can round. So a sum
-is the same in any order, and neither the order of rows nor the route nor the vector width can
-change a tree. Each row becomes a unit. For numbers it is the weight and the weighted target, in
-one stretch of units for each output (numbers.pxd). For classes it is the weight and then the class
-of each output (classes.pxd).
+Each row becomes a unit. For numbers it is the weight and the weighted target, in one stretch of
+units for each output (numbers.pxd). For classes it is the weight and then the class of each output
+(classes.pxd).
 """
 
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
-from sapwood._core._math cimport bit_length, exponent_above, power_of_two, rounder
 from sapwood._core._memory cimport Buffer
 from sapwood._core._node cimport Share
-from sapwood._core._simd cimport (
-    LANES, Real, Reals, add, larger, load, minus, multiply, plus, splat, store, total,
-)
+from sapwood._core._simd cimport first_lane, splat
+from sapwood._core.scoring.grids cimport OneNode, Weighing, round_weights
 from sapwood._core.scoring.keyed cimport Keyed
 
 
@@ -82,8 +78,9 @@ cdef struct Targets:
     EntropyTable entropy_table
 
     # Of the tree
-    Word* row_units          # by row: the weight as a real, then each output's target or label
+    Word* row_units          # by row, as reals: the weight, then each output's target or label
     bint counted             # the weights are small whole numbers, and need no grid
+    bint has_tags
     int log_bits             # an entropy term is x * log2(x) * 2**log_bits
     const int64_t* entropy_terms  # for every weight up to the root's, or NULL
 
@@ -107,9 +104,10 @@ cdef struct Targets:
     Medians medians
 
     Py_ssize_t n_classes     # present in the node; units and the arrays below number only those
-    Word* class_units        # `units` is these, or for gini of two classes the reals made of them
-    Word* real_units
-    bint reals_are_due       # they are made only when a scan needs them
+    const uint32_t* tags     # of the rows, or NULL
+    uint32_t* classes        # of each row's outputs
+    int64_t* whole_weights
+    bint units_are_due       # they are made of the last two only when a scan needs them
     Share* shares
     int64_t* totals
     int64_t* left_totals
@@ -117,7 +115,7 @@ cdef struct Targets:
     int64_t terms            # summed over `totals`
     double square_scale      # keeps a sum of squares within 63 bits
     int64_t* label_totals    # all zero between nodes
-    int32_t* class_of_label
+    uint32_t* class_of_label
 
 
 cdef inline double weigh_rows(
@@ -143,7 +141,7 @@ cdef inline double measure_row(Targets* t, size_t row) noexcept nogil:
     cdef Py_ssize_t k = 0
     while True:
         if t.n_labels:
-            t.shares[k].share, t.shares[k].label, t.n_classes = 1, unit[1 + k].whole, k + 1
+            t.shares[k].share, t.shares[k].label, t.n_classes = 1, <int32_t>unit[1 + k].real, k + 1
         else:
             t.values[k] = unit[1 + k].real
         k += 1
@@ -151,34 +149,10 @@ cdef inline double measure_row(Targets* t, size_t row) noexcept nogil:
             return unit[0].real
 
 
-cdef inline Real snap(Real x, Real grid) noexcept nogil:
-    """Round to the grid that a `rounder` stands for."""
-    return minus(plus(x, grid), grid)
-
-
 cdef inline void settle_weights(Targets* t, double weight) noexcept nogil:
     """Finish the `weights` just gathered, whose sum in any order is `weight`."""
+    cdef Weighing weighing
     t.weight, t.weight_unit = weight, 1
     if not t.counted:
-        round_weights(t)
-
-
-cdef inline void round_weights(Targets* t) noexcept nogil:
-    """Make the weights whole and positive, with a sum of about 2**50."""
-    cdef Py_ssize_t i, n = t.n_rows
-    cdef Reals whole = splat(rounder(0)), sum = splat(0), rounded
-    cdef double heaviest = 0
-    for i in range(n):
-        heaviest = max(heaviest, t.weights[i])
-    # A first, coarse sum that is exact tells how fine the grid may be.
-    cdef double scale = power_of_two(50 - bit_length(n) - exponent_above(heaviest))
-    for i from 0 <= i < n by LANES:
-        sum = add(sum, snap(multiply(load(t.weights + i), splat(scale)), whole))
-    scale *= power_of_two(50 - exponent_above(total(sum) + n))
-    sum = splat(0)
-    for i from 0 <= i < n by LANES:
-        rounded = larger(snap(multiply(load(t.weights + i), splat(scale)), whole), splat(1))
-        store(t.weights + i, rounded)
-        sum = add(sum, rounded)
-    store(t.weights + n, splat(0))
-    t.weight, t.weight_unit = total(sum) - (i - n), 1 / scale
+        weighing = round_weights(<OneNode*>NULL, t.weights, t.n_rows, splat(t.n_rows))
+        t.weight, t.weight_unit = first_lane(weighing.total), first_lane(weighing.unit)

@@ -3,12 +3,14 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t, uint64_t
 
-from sapwood._core._builder cimport Split
+from sapwood._core._bud cimport BY_LIST, BY_RANK, Split
 from sapwood._core._node cimport GOES_LEFT, GOES_RIGHT, MULTIWAY, OWN_BRANCH, SAW_MISSING, STOPS
 from sapwood._core._random cimport RANDOM_SPLIT, below, draw
 from sapwood._core._simd cimport LANES, is_equal, lowest_bit, mask_bits, prefetch, splat, store
 from sapwood._core.ordering.ranks cimport collect, order_ranks
-from sapwood._core.ordering.runs cimport Run, count_missing, limit_cuts, put_missing_first, rank_at
+from sapwood._core.ordering.runs cimport (
+    NodeRows, Run, cell_of, count_missing, limit_cuts, put_missing_first, rank_at,
+)
 from sapwood._core.scoring.chance cimport chance_score, measure_chance
 from sapwood._core.scoring.classes cimport make_units
 from sapwood._core.scoring.targets cimport GINI_COUNTS, MANY_SQUARES, POISSON, Targets
@@ -27,12 +29,18 @@ from sapwood._core.search.subsets cimport (
 
 cdef inline void try_ranks(Contest* c, uint32_t feature) noexcept nogil:
     cdef Run* run = start_run(c, feature)
-    if c.lists[feature] != NULL and c.node.count >= c.list_rows:
+    if c.lists[feature] != NULL and c.node.has_lists:
         make_units(&c.targets)
         run.entries, run.units = c.lists[feature] + c.node.start, c.targets.units
-        run.count = run.hole = c.node.count
+        run.count, run.hole, run.is_list = c.node.count, c.node.count, True
     else:
-        collect(&c.ranks, run.column, &c.node, not (run.column.has_levels or c.targets.multiway))
+        collect(
+            &c.ranks,
+            run.column,
+            feature,
+            &c.node,
+            not (run.column.has_levels or c.targets.multiway),
+        )
         if c.ranks.low == c.ranks.high:
             mark_constant(c, feature)
             return
@@ -108,21 +116,34 @@ cdef inline void try_waiting(Contest* c) noexcept nogil:
 cdef inline void offer_threshold(Contest* c, const Run* run, Cut cut) noexcept nogil:
     cdef Split* split = c.split
     if cut.position == 0:
-        if c.node.count >= c.list_rows and not run.missing_first and (
-            rank_at(run, &c.node, 0) == rank_at(run, &c.node, run.count - 1)
-        ):
+        if run.is_list and is_one_value(run, &c.node):
             mark_constant(c, run.feature)
     elif takes_lead(c, run.feature, cut.score, cut.score) or (
-        ties_own_lead(c, run.feature, cut.score)
-        and rank_at(run, &c.node, cut.position - 1) < split.low_rank
+        ties_own_lead(c, run.feature, cut.score) and low_of(run, &c.node, cut.position) < split.low
     ):
-        split.low_rank = rank_at(run, &c.node, cut.position - 1)
-        split.high_rank = rank_at(run, &c.node, cut.position)
-        if run.column.values != NULL:
-            prefetch(run.column.values + split.low_rank)
-            prefetch(run.column.values + split.high_rank)
+        split.low = low_of(run, &c.node, cut.position)
+        if run.is_list:
+            split.basis, split.high = BY_LIST, run.count - run.n_missing
+            prefetch(cell_of(run.column, &c.node, run.entries[cut.position - 1]))
+            prefetch(cell_of(run.column, &c.node, run.entries[cut.position]))
+        else:
+            split.basis, split.high = BY_RANK, rank_at(run, &c.node, cut.position)
+            prefetch(run.column.values + split.low)
+            prefetch(run.column.values + split.high)
         split.missing = GOES_LEFT if run.missing_first else GOES_RIGHT
         split.notes, split.middle = SAW_MISSING * (run.n_missing > 0), cut.middle
+
+
+cdef inline uint32_t low_of(const Run* run, const NodeRows* node, Py_ssize_t cut) noexcept nogil:
+    """A cut as a split's `low`."""
+    return cut - run.missing_first * run.n_missing if run.is_list else rank_at(run, node, cut - 1)
+
+
+cdef inline bint is_one_value(const Run* run, const NodeRows* node) noexcept nogil:
+    cdef double first = cell_of(run.column, node, run.entries[0])[0]
+    return run.n_missing == run.count or first == cell_of(
+        run.column, node, run.entries[run.count - 1]
+    )[0]
 
 
 cdef inline void try_subsets(Contest* c, const Run* by_rank) noexcept nogil:
@@ -176,4 +197,5 @@ cdef inline void try_branches(Contest* c, Run* run) noexcept nogil:
     if run.column.has_levels:
         split.kind, split.threshold = MULTIWAY, run.column.missing
     else:
-        split.low_rank, split.high_rank = rank_at(run, &c.node, cut - 1), rank_at(run, &c.node, cut)
+        split.basis = BY_RANK
+        split.low, split.high = rank_at(run, &c.node, cut - 1), rank_at(run, &c.node, cut)

@@ -2,32 +2,23 @@
 that its rows can be compared in pairs, and for the random splitter.
 """
 
-from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport UINT64_MAX, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from sapwood._core._node cimport GOES_LEFT, GOES_RIGHT, Missing
-from sapwood._core._presort cimport NO_RANK
-from sapwood._core._simd cimport (
-    LANES, TOP_BIT, Mask, Reals, either, is_nan, load_fields, mask_bits, splat, store,
-)
+from sapwood._core._bud cimport BY_VALUE
+from sapwood._core._node cimport GOES_LEFT, GOES_RIGHT
+from sapwood._core._random cimport RANDOM_SPLIT, draw
+from sapwood._core._simd cimport LANES, TOP_BIT, Reals, load_fields, splat, store
 from sapwood._core.ordering.ranks cimport Ranks, collect
 from sapwood._core.ordering.runs cimport Run
 from sapwood._core.scoring.classes cimport make_units
-from sapwood._core.scoring.criteria cimport separation
 from sapwood._core.scoring.targets cimport GINI_COUNTS, SQUARES, Targets, Word
 from sapwood._core.search.contest cimport (
-    Contest, constraints_on, leading_lane, mark_constant, priority_of, start_run, takes_lead,
-    ties_own_lead,
+    Contest, constraints_on, leading_lane, mark_constant, start_run, takes_lead,
 )
 from sapwood._core.search.draws cimport (
     Draws, draw_thresholds, forbid_small_sides, run_of_draw, score_draws, weigh_classes,
 )
-from sapwood._core.search.lanes cimport Bests, compare_pairs
 from sapwood._core.search.scan cimport Cut, score_cut
-
-
-cdef inline double cell(const char* row, ptrdiff_t offset) noexcept nogil:
-    return (<const double*>(row + offset))[0]
 
 
 cdef inline void try_values(Contest* c, Py_ssize_t n_lanes) noexcept nogil:
@@ -35,68 +26,20 @@ cdef inline void try_values(Contest* c, Py_ssize_t n_lanes) noexcept nogil:
     cdef const uint32_t* rows = c.node.rows
     cdef double* block = c.block
     cdef Py_ssize_t i, stride = c.row_stride
-    cdef Mask missing = is_nan(splat(0))
-    cdef Reals x
-    make_units(&c.targets)
-    if c.node.count == 2 and not c.random:
-        try_two_rows(c, n_lanes)
-        return
     for i in range(c.node.count):
-        x = load_fields(cells + rows[i] * stride, c.offsets, n_lanes)
-        store(block + i * LANES, x)
-        missing = either(missing, is_nan(x))
-    if c.random:
-        try_draws(c, c.unread, n_lanes, c.node.count, c.ranks.identity, 0)
-    else:
-        offer_value(c, compare_pairs(&c.targets, block, False), n_lanes, GOES_RIGHT)
-        if mask_bits(missing):
-            offer_value(c, compare_pairs(&c.targets, block, True), n_lanes, GOES_LEFT)
-
-
-cdef inline void try_two_rows(Contest* c, Py_ssize_t n_lanes) noexcept nogil:
-    """A third of a full tree's splits. All features that tell the rows apart score the same."""
-    cdef const char* first = c.cells + c.node.rows[0] * c.row_stride
-    cdef const char* second = c.cells + c.node.rows[1] * c.row_stride
-    cdef const Targets* t = &c.targets
-    cdef uint64_t priority, lowest = UINT64_MAX
-    cdef Py_ssize_t lane, leader = 0
-    cdef double a, b, score
-    for lane in range(n_lanes):
-        a, b = cell(first, c.offsets[lane]), cell(second, c.offsets[lane])
-        priority = priority_of(c, c.unread[lane]) | -<uint64_t>((a == b) | (a != a) & (b != b))
-        leader += (lane - leader) * (priority < lowest)
-        lowest = min(lowest, priority)
-    score = separation(t.units[0].real, t.units[1].real, t.weight, t.outputs[0].sum)
-    if lowest < UINT64_MAX and takes_lead(c, c.unread[leader], score, score):
-        a, b = cell(first, c.offsets[leader]), cell(second, c.offsets[leader])
-        c.split.threshold = b if a != a else b if b < a else a
-        c.split.low_rank, c.split.missing = NO_RANK, GOES_RIGHT
-
-
-cdef inline void offer_value(
-    Contest* c, Bests bests, Py_ssize_t n_lanes, Missing missing
-) noexcept nogil:
-    cdef double scores[LANES]
-    cdef double values[LANES]
-    cdef Py_ssize_t lane = leading_lane(c, bests.scores, c.unread, n_lanes)
-    store(scores, bests.scores)
-    store(values, bests.places)
-    if takes_lead(c, c.unread[lane], scores[lane], scores[lane]) or (
-        ties_own_lead(c, c.unread[lane], scores[lane]) and values[lane] < c.split.threshold
-    ):
-        c.split.threshold, c.split.low_rank, c.split.missing = values[lane], NO_RANK, missing
+        store(block + i * LANES, load_fields(cells + rows[i] * stride, c.offsets, n_lanes))
+    try_draws(c, c.unread, n_lanes, c.node.count, c.ranks.identity, 0)
 
 
 cdef inline void try_sparse_draw(Contest* c, uint32_t feature) noexcept nogil:
     cdef Ranks* r = &c.ranks
     cdef Py_ssize_t i
-    collect(r, &c.columns[feature], &c.node, True)
+    collect(r, &c.columns[feature], feature, &c.node, True)
     if r.low == r.high:
         mark_constant(c, feature)
         return
     for i in range(r.count):
         store(c.block + i * LANES, splat(c.columns[feature].values[r.ranks[i]]))
-    make_units(&c.targets)
     try_draws(c, &feature, 1, r.count, r.indices, r.hole_rows)
 
 
@@ -117,7 +60,12 @@ cdef inline void try_draws(
     cdef Reals lane_scores
     cdef Draws draws
     cdef Run* run
-    draw_thresholds(&draws, c.block, count, features, n_lanes, c.seed)
+    cdef uint64_t drawn[LANES]
+    for lane in range(LANES):
+        drawn[lane] = draw(c.seed, RANDOM_SPLIT, features[min(lane, n_lanes - 1)])
+    draw_thresholds(&draws, c.block, count, drawn)
+    if not by_class:
+        make_units(&c.targets)
     cdef Py_ssize_t min_rows = 1 if is_plain else c.min_rows
     if min_rows < c.min_rows:
         forbid_small_sides(&draws, c.block, count, c.min_rows)
@@ -164,5 +112,5 @@ cdef inline void offer_draw(
 ) noexcept nogil:
     if takes_lead(c, feature, cut.score, cut.score):
         c.split.threshold, c.split.middle = draws.thresholds[lane], cut.middle
-        c.split.low_rank = NO_RANK
+        c.split.basis = BY_VALUE
         c.split.missing = GOES_LEFT if draws.missing[lane] < 0 else GOES_RIGHT

@@ -4,13 +4,14 @@ from libc.math cimport INFINITY
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport UINT64_MAX, int32_t, uint32_t, uint64_t
 
-from sapwood._core._builder cimport Bud, Split
+from sapwood._core._bud cimport Bud, Split
 from sapwood._core._node cimport THRESHOLD
 from sapwood._core._pace cimport Pace
 from sapwood._core._presort cimport Column
 from sapwood._core._random cimport TIE_BREAK, draw
 from sapwood._core._simd cimport (
-    LANES, PADDING, Reals, choose, first_lanes, greatest, is_equal, lowest_bit, mask_bits, splat,
+    LANES, PADDING, Real, Reals, choose, first_lanes, greatest, is_equal, lowest_bit, mask_bits,
+    over, splat, times,
 )
 from sapwood._core.ordering.ranks cimport Ranks
 from sapwood._core.ordering.runs cimport NodeRows, Run
@@ -37,12 +38,13 @@ cdef struct Contest:
     const Column* columns
     const char* cells      # X, if it is dense
     Py_ssize_t row_stride
+    Py_ssize_t column_stride
+    bint has_levels        # in any column
     const signed char* monotonic
     bint random
     bint column_order
     Py_ssize_t min_rows    # in a child
     uint32_t** lists       # by feature; NULL where it has none
-    Py_ssize_t list_rows   # a smaller node does not use them
 
     # Of the tree
     double root_weight
@@ -72,19 +74,33 @@ cdef struct Contest:
 
 
 cdef inline void begin(Contest* c, Bud* bud) noexcept nogil:
-    c.seed, c.split, c.chance.per_freedom, c.lead.merit = bud.seed, &bud.split, 0, -INFINITY
+    c.seed, c.split, c.chance.per_freedom, c.lead.merit = bud.site.seed, &bud.split, 0, -INFINITY
     c.n_waiting = 0
     c.constraints.lower, c.constraints.upper = bud.allowed.lower, bud.allowed.upper
     if c.min_weight:
         c.constraints.min_weight = c.min_weight / c.targets.weight_unit
 
 
+cdef inline Real gain_of(
+    Real score,
+    Real score_per_gain,
+    Real weight_unit,
+    Py_ssize_t n_outputs,
+    Real root_weight,
+    Real impurity_unit,
+) noexcept nogil:
+    cdef Real gain = times(over(score, score_per_gain), weight_unit)
+    if Real is double:
+        gain /= n_outputs
+    return times(over(gain, root_weight), impurity_unit)  # only the unit can be huge or tiny
+
+
 cdef inline void conclude(Contest* c) noexcept nogil:
     cdef const Targets* t = &c.targets
-    cdef double gain = max(c.lead.score, 0.0) / t.score_per_gain * t.weight_unit
-    if t.n_outputs > 1:
-        gain /= t.n_outputs
-    c.split.gain = gain / c.root_weight * t.impurity_unit  # only the unit can be huge or tiny
+    cdef double score = max(c.lead.score, 0.0)
+    c.split.gain = gain_of[double](
+        score, t.score_per_gain, t.weight_unit, t.n_outputs, c.root_weight, t.impurity_unit
+    )
 
 
 cdef inline uint64_t priority_of(const Contest* c, uint32_t feature) noexcept nogil:
@@ -162,5 +178,5 @@ cdef inline uint32_t* free_entries(const Contest* c, bint second) noexcept nogil
 cdef inline Run* start_run(Contest* c, uint32_t feature) noexcept nogil:
     cdef Run* run = &c.waiting[c.n_waiting]
     run.feature, run.column = feature, &c.columns[feature]
-    run.entries, run.merged_ranks = free_entries(c, False), NULL
+    run.entries, run.merged_ranks, run.is_list = free_entries(c, False), NULL, False
     return run

@@ -2,17 +2,16 @@
 
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, NAN
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from sapwood._core._math cimport bits_of, real_of
-from sapwood._core._random cimport RANDOM_SPLIT, draw, fraction
+from sapwood._core._random cimport fraction
 from sapwood._core._simd cimport (
-    LANES, TOP_BIT, Mask, Reals, add, add_if, both, choose, is_at_most, is_nan, larger, load,
-    smaller, splat, store,
+    LANES, TOP_BIT, Mask, Reals, add, add_if, both, choose, has_bit, is_at_most, is_equal,
+    is_greater, is_nan, larger, load, multiply, smaller, splat, store, subtract,
 )
 from sapwood._core.ordering.runs cimport Run
 from sapwood._core.scoring.criteria cimport separation
-from sapwood._core.scoring.targets cimport Targets, Word
+from sapwood._core.scoring.targets cimport Targets
 
 
 cdef enum:
@@ -25,39 +24,29 @@ cdef struct Draws:
 
 
 cdef inline void draw_thresholds(
-    Draws* draws,
-    const double* block,
-    Py_ssize_t count,
-    const uint32_t* features,
-    Py_ssize_t n_lanes,
-    uint64_t seed,
+    Draws* draws, const double* block, Py_ssize_t count, const uint64_t* drawn
 ) noexcept nogil:
-    cdef Reals x, lows = splat(INFINITY), highs = splat(-INFINITY)
-    cdef double low[LANES]
-    cdef double high[LANES]
+    cdef Reals x, low = splat(INFINITY), high = splat(-INFINITY)
+    cdef double shares[LANES]
     cdef Py_ssize_t i
-    cdef uint64_t drawn
     for i in range(count):
         x = load(block + i * LANES)
-        lows, highs = smaller(x, lows), larger(x, highs)
-    store(low, lows)
-    store(high, highs)
+        low, high = smaller(x, low), larger(x, high)
     for i in range(LANES):
-        draws.thresholds[i], draws.missing[i] = INFINITY, NAN
-    for i in range(n_lanes):
-        if low[i] < high[i]:
-            drawn = draw(seed, RANDOM_SPLIT, features[i])
-            draws.thresholds[i] = point_between(low[i], high[i], fraction(drawn))
-            draws.missing[i] = real_of(
-                bits_of(NAN) ^ (bits_of(NAN) ^ bits_of(-INFINITY)) * (drawn & 1)
-            )
+        shares[i] = fraction(drawn[i])
+    cdef Mask varies = is_greater(high, low)
+    cdef Mask missing_left = both(varies, has_bit(load(<const double*>drawn), 0))
+    store(draws.thresholds, choose(varies, point_between(low, high, load(shares)), splat(INFINITY)))
+    store(draws.missing, choose(missing_left, splat(-INFINITY), splat(NAN)))
 
 
-cdef inline double point_between(double low, double high, double share) noexcept nogil:
-    cdef double point = low * (1 - share) + high * share
-    if low <= point < high:
-        return point + 0.0
-    return DBL_MAX if high == INFINITY and low > -INFINITY else low + 0.0
+cdef inline Reals point_between(Reals low, Reals high, Reals share) noexcept nogil:
+    cdef Reals point = add(multiply(low, subtract(splat(1), share)), multiply(high, share))
+    cdef Mask is_inside = both(is_at_most(low, point), is_greater(high, point))
+    cdef Mask is_open_above = both(
+        is_equal(high, splat(INFINITY)), is_greater(low, splat(-INFINITY))
+    )
+    return add(choose(is_inside, point, choose(is_open_above, splat(DBL_MAX), low)), splat(0))
 
 
 cdef inline Mask goes_left(Reals x, Reals thresholds, Reals missing) noexcept nogil:
@@ -100,7 +89,8 @@ cdef inline void weigh_classes(
     const Draws* draws, const double* block, const Targets* t, double* left_totals
 ) noexcept nogil:
     """Set a vector for each class to the weight that each lane's draw sends left."""
-    cdef const Word* units = t.class_units
+    cdef const uint32_t* classes = t.classes
+    cdef const int64_t* weights = t.whole_weights
     cdef Reals thresholds = load(draws.thresholds), missing = load(draws.missing)
     cdef Py_ssize_t i, bank
     cdef double* totals
@@ -111,9 +101,9 @@ cdef inline void weigh_classes(
     for i from 0 <= i < n_banks * size by LANES:
         store(left_totals + i, splat(0))
     for i in range(t.n_rows):
-        totals = left_totals + (i & (n_banks - 1)) * size + units[2 * i + 1].whole * LANES
+        totals = left_totals + (i & (n_banks - 1)) * size + <size_t>classes[i] * LANES
         left = goes_left(load(block + i * LANES), thresholds, missing)
-        store(totals, add_if(left, load(totals), splat(units[2 * i].whole)))
+        store(totals, add_if(left, load(totals), splat(weights[i])))
     for bank in range(1, n_banks):
         for i from 0 <= i < size by LANES:
             store(left_totals + i, add(load(left_totals + i), load(left_totals + bank * size + i)))

@@ -2,14 +2,13 @@
 
 from libc.math cimport INFINITY
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 
-from sapwood._core._builder cimport Split
+from sapwood._core._bud cimport Split
 from sapwood._core._pace cimport spend
 from sapwood._core._random cimport FEATURE_DRAW, below, draw
 from sapwood._core._simd cimport LANES, prefetch
 from sapwood._core.ordering.ranks cimport prefetch_stored
-from sapwood._core.scoring.targets cimport SQUARES
 from sapwood._core.search.by_rank cimport try_ranks, try_waiting
 from sapwood._core.search.by_value cimport try_sparse_draw, try_values
 from sapwood._core.search.contest cimport Contest, Lead, Span, covers, is_constant
@@ -26,7 +25,6 @@ cdef struct Candidate:
 cdef struct Features:
     Py_ssize_t count
     Py_ssize_t n_tried      # max_features
-    Py_ssize_t pair_rows    # a node with no more may compare pairs
     ptrdiff_t* offsets      # within a row of X; NO_OFFSET if a feature cannot be tried by value
     uint32_t* order         # column order, between nodes
     uint32_t* swapped_with  # to undo the draws
@@ -49,7 +47,7 @@ cdef inline int try_drawn(Contest* c, Features* f) except -1 nogil:
     cdef Py_ssize_t i, other, n_done = 0, n_drawn = f.n_tried
     while True:
         for i in range(n_done, n_drawn):
-            f.swapped_with[i] = other = i + below(draw(c.seed, FEATURE_DRAW, i), f.count - i)
+            f.swapped_with[i] = other = place_to_swap(c.seed, i, f.count)
             order[i], order[other] = order[other], order[i]
             prefetch(c.columns + order[i])
         try_features(c, f, order + n_done, n_drawn - n_done)
@@ -61,11 +59,16 @@ cdef inline int try_drawn(Contest* c, Features* f) except -1 nogil:
     return 0
 
 
+cdef inline uint32_t place_to_swap(uint64_t seed, uint32_t step, uint32_t count) noexcept nogil:
+    """A step of the shuffle that draws a node's features."""
+    return step + below(draw(seed, FEATURE_DRAW, step), count - step)
+
+
 cdef inline int try_features(
     Contest* c, Features* f, const uint32_t* features, Py_ssize_t count
 ) except -1 nogil:
     cdef Py_ssize_t i, n_with_levels = 0
-    if c.random or c.node.count <= f.pair_rows and c.targets.scorer == SQUARES:
+    if c.random:
         features, count = f.by_rank, try_by_value(c, f, features, count)
     for i in range(count):
         if c.cells == NULL and i + 4 < count:

@@ -1,19 +1,18 @@
 """Scans one feature in each lane of a vector, under squared error or two-class gini."""
 
-from libc.math cimport INFINITY, NAN
+from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t, uint64_t
 
 from sapwood._core._math cimport real_of
 from sapwood._core._simd cimport (
-    LANES, WORDS, Mask, Reals, add, add_if, choose, has_bit, is_at_most, is_equal, is_greater,
-    is_nan, larger, load, load_units, load_words, multiply, smaller, splat, store, top_bits,
+    LANES, WORDS, Mask, Reals, add, choose, has_bit, is_greater, larger, load, load_units,
+    load_words, multiply, splat, store, top_bits,
 )
 from sapwood._core.scoring.criteria cimport separation
 from sapwood._core.scoring.targets cimport Targets
 
 cdef enum:
     STRETCH = 48  # positions whose flags are read at once
-    AT_ONCE = 4   # values tried in one pass over a few rows
 
 
 # These only select a specialisation.
@@ -95,53 +94,3 @@ cdef inline Reals read_flags(
             ) << block * WORDS
         flags[lane] = real_of(bits & allowed if lane < n_lanes else 0)
     return load(flags)
-
-
-cdef inline Bests compare_pairs(const Targets* t, double* block, bint missing_left) noexcept nogil:
-    """Each lane's best cut and the greatest value on its left, from a block of a few rows' values.
-
-    Each row's value is tried as that greatest value, and its left side is found by comparing it
-    with every other. That is quadratic, but needs no order, and has no branches to mispredict.
-    The block has room for its rows twice over.
-    """
-    cdef const double* units = <const double*>t.units
-    cdef Reals node_weight = splat(t.weight), node_sum = splat(t.outputs[0].sum)
-    cdef Reals missing_weight = splat(0), missing_sum = splat(0), x, score
-    cdef Reals tried[AT_ONCE]
-    cdef Reals weights[AT_ONCE]
-    cdef Reals sums[AT_ONCE]
-    cdef Bests best = Bests(splat(-INFINITY), splat(INFINITY))
-    cdef Py_ssize_t first, i, j, n = t.n_rows
-    cdef double* scores = block + (n + AT_ONCE) * LANES
-    cdef Mask goes_left
-    for i in range(AT_ONCE - 1):
-        store(block + (n + i) * LANES, splat(NAN))
-    for j in range(n if missing_left else 0):
-        goes_left = is_nan(load(block + j * LANES))
-        missing_weight = add_if(goes_left, missing_weight, splat(units[2 * j]))
-        missing_sum = add_if(goes_left, missing_sum, splat(units[2 * j + 1]))
-    for first from 0 <= first < n by AT_ONCE:
-        for i in range(AT_ONCE):
-            tried[i], weights[i], sums[i] = load(
-                block + (first + i) * LANES
-            ), missing_weight, missing_sum
-        for j in range(n):
-            x = load(block + j * LANES)
-            for i in range(AT_ONCE):
-                goes_left = is_at_most(x, tried[i])
-                weights[i] = add_if(goes_left, weights[i], splat(units[2 * j]))
-                sums[i] = add_if(goes_left, sums[i], splat(units[2 * j + 1]))
-        for i in range(AT_ONCE):
-            score = separation(weights[i], sums[i], node_weight, node_sum)
-            if missing_left:
-                score = choose(is_nan(tried[i]), tried[i], score)
-            store(scores + (first + i) * LANES, score)
-            best.scores = larger(score, best.scores)  # with a side empty it is NaN, and ignored
-    for i in range(n):
-        x = choose(
-            is_equal(load(scores + i * LANES), best.scores),
-            load(block + i * LANES),
-            splat(INFINITY),
-        )
-        best.places = smaller(x, best.places)
-    return best

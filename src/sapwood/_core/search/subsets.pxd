@@ -4,7 +4,7 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from sapwood._core._builder cimport Split
+from sapwood._core._bud cimport Split
 from sapwood._core._node cimport GOES_LEFT, GOES_RIGHT, LISTED_LEFT, LISTED_RIGHT, SAW_MISSING
 from sapwood._core._random cimport RANDOM_LEVEL, draw, fraction
 from sapwood._core._simd cimport LOW_BITS, TOP_BIT
@@ -163,13 +163,18 @@ cdef inline void describe_subset(
         left_weight += level.goes_left * level.weight
         position += level[1].start - level.start
     cdef bint lists_left = 2 * left_weight <= t.weight
-    cdef bint missing_left = not lists_left
-    if by_rank.n_missing:
-        missing_left = l.levels[l.count - 1].goes_left
-    split.kind = LISTED_LEFT if lists_left else LISTED_RIGHT
-    split.missing = GOES_LEFT if missing_left else GOES_RIGHT
-    split.notes = SAW_MISSING if by_rank.n_missing else 0
+    describe_listing(split, lists_left, by_rank.n_missing > 0, l.levels[l.count - 1].goes_left)
     for i in range(l.count - (by_rank.n_missing > 0)):
         l.subset[1 + n_listed] = rank_at(by_rank, node, l.levels[i].start)
         n_listed += l.levels[i].goes_left == lists_left
     l.subset[0] = n_listed
+
+
+cdef inline void describe_listing(
+    Split* split, bint lists_left, bint saw_missing, bint missing_left
+) noexcept nogil:
+    if not saw_missing:
+        missing_left = not lists_left
+    split.kind = LISTED_LEFT if lists_left else LISTED_RIGHT
+    split.missing = GOES_LEFT if missing_left else GOES_RIGHT
+    split.notes = SAW_MISSING * saw_missing

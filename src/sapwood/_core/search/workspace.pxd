@@ -3,12 +3,14 @@
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
+from sapwood._core._bud cimport MAX_TWIG_ROWS
 from sapwood._core._math cimport bit_length
 from sapwood._core._memory cimport Arena
 from sapwood._core._node cimport Share
-from sapwood._core._presort cimport Columns
+from sapwood._core._presort cimport Column, Columns
 from sapwood._core._simd cimport LANES, PADDING, Reals
 from sapwood._core.ordering.partition cimport Partition
+from sapwood._core.ordering.planes cimport Field, Planes
 from sapwood._core.ordering.ranks cimport Ranks
 from sapwood._core.scoring.keyed cimport Keyed
 from sapwood._core.scoring.targets cimport ABSOLUTE_ERROR, Cell, Output, Targets, Word
@@ -16,6 +18,8 @@ from sapwood._core.search.contest cimport Contest, Span
 from sapwood._core.search.draws cimport BANKS
 from sapwood._core.search.features cimport NO_OFFSET, Candidate, Features
 from sapwood._core.search.subsets cimport Level, Levels
+from sapwood._core.twigs.measure cimport COLUMN, Twigs
+from sapwood._core.twigs.search cimport TwigSearch
 
 
 cdef inline uint32_t* take_words(Arena arena, size_t count) except NULL:
@@ -34,14 +38,14 @@ cdef inline int equip_targets(Targets* t, Arena arena, size_t n_rows) except -1:
     t.units = <Word*>arena.take(2 * padded * t.n_outputs, sizeof(Word))
     t.outputs = <Output*>arena.take(t.n_outputs, sizeof(Output))
     if t.n_labels:
-        t.class_units = <Word*>arena.take(padded * (1 + t.n_outputs), sizeof(Word))
-        t.real_units = t.units
+        t.classes = take_indices(arena, padded * t.n_outputs)
+        t.whole_weights = <int64_t*>arena.take(padded, sizeof(int64_t))
         t.shares = <Share*>arena.take(n_labels, sizeof(Share))
         t.totals = <int64_t*>arena.take(n_labels, sizeof(int64_t))
         t.left_totals = <int64_t*>arena.take(n_labels, sizeof(int64_t))
         t.class_terms = <int64_t*>arena.take(2 * n_labels, sizeof(int64_t))
         t.label_totals = <int64_t*>arena.take_zeroed(n_labels, sizeof(int64_t))
-        t.class_of_label = <int32_t*>arena.take(n_labels, sizeof(int32_t))
+        t.class_of_label = take_words(arena, n_labels)
     else:
         t.values = <double*>arena.take(t.n_outputs, sizeof(double))
         t.left_sums = <double*>arena.take(t.n_outputs, sizeof(Reals))
@@ -58,7 +62,7 @@ cdef inline int equip_targets(Targets* t, Arena arena, size_t n_rows) except -1:
 
 cdef inline int equip_ranks(Ranks* r, Arena arena, size_t n_rows) except -1:
     cdef size_t i, padded = n_rows + PADDING
-    r.ranks, r.found = take_words(arena, n_rows), take_words(arena, n_rows)
+    r.ranks, r.found = take_words(arena, n_rows), take_indices(arena, n_rows)
     r.merged_ranks, r.merged_rows = take_words(arena, n_rows), take_words(arena, n_rows)
     r.spare, r.identity = take_words(arena, n_rows), take_words(arena, n_rows)
     for i in range(padded):
@@ -90,6 +94,7 @@ cdef inline size_t most_levels(Columns columns) noexcept:
 cdef inline int equip_contest(Contest* c, Arena arena, Columns columns, bint consume) except -1:
     cdef size_t feature, n_rows = columns.n_rows, n_features = columns.n_features
     c.columns, c.cells, c.row_stride = columns.columns, columns.cells, columns.row_stride
+    c.column_stride, c.has_levels = columns.column_stride, most_levels(columns) > 0
     c.entries = take_words(arena, 2 * LANES * (n_rows + PADDING))
     c.block = <double*>arena.take(2 * n_rows + PADDING, sizeof(Reals))
     c.class_lanes = <double*>arena.take(BANKS * c.targets.n_labels, sizeof(Reals))
@@ -108,7 +113,6 @@ cdef inline int equip_features(
     Features* f, Arena arena, const Contest* c, Columns columns, bint by_gain_ratio
 ) except -1:
     cdef Py_ssize_t feature
-    cdef bint is_constrained
     f.count = columns.n_features
     f.order, f.swapped_with = take_words(arena, f.count), take_words(arena, f.count)
     f.by_rank, f.with_levels = take_words(arena, f.count), take_words(arena, f.count)
@@ -116,16 +120,70 @@ cdef inline int equip_features(
     f.candidates = <Candidate*>arena.take(f.count, sizeof(Candidate)) if by_gain_ratio else NULL
     for feature in range(f.count):
         f.order[feature], f.offsets[feature] = feature, NO_OFFSET
-        is_constrained = c.monotonic != NULL and c.monotonic[feature]
-        if c.columns[feature].cells != NULL and (c.random or not is_constrained):
+        if c.columns[feature].cells != NULL:
             f.offsets[feature] = c.columns[feature].cells - c.cells
+    return 0
+
+
+cdef inline Twigs* take_twigs(Arena arena, size_t n_labels) except NULL:
+    cdef Twigs* g = <Twigs*>arena.take(1, sizeof(Twigs))
+    cdef size_t n_channels = min(n_labels, <size_t>MAX_TWIG_ROWS) + 2
+    g.channels = <double*>arena.take(n_channels, COLUMN * sizeof(double))
+    g.totals = <double*>arena.take(n_channels, sizeof(Reals))
+    g.labels = <double*>arena.take(n_channels, sizeof(Reals))
+    g.shares = <Share*>arena.take(n_channels * LANES, sizeof(Share))
+    return g
+
+
+cdef inline TwigSearch* take_twig_search(
+    Arena arena, size_t n_labels, size_t n_features
+) except NULL:
+    cdef TwigSearch* w = <TwigSearch*>arena.take_zeroed(1, sizeof(TwigSearch))
+    cdef size_t feature
+    cdef Py_ssize_t lane
+    w.cuts.sums = <double*>arena.take(
+        min(n_labels, <size_t>MAX_TWIG_ROWS) + 2, COLUMN * sizeof(double)
+    )
+    w.orders = take_words(arena, LANES * n_features)
+    w.swapped_with = take_words(arena, LANES * n_features)
+    for lane in range(LANES):
+        for feature in range(n_features):
+            w.orders[feature * LANES + lane] = feature
+    return w
+
+
+cdef inline int equip_planes(
+    Planes* p, Arena arena, Columns columns, bint has_tags, Py_ssize_t most
+) except -1:
+    """Carry the ranks of all columns that have no list, unless they need over `most` planes."""
+    cdef Py_ssize_t feature, n_planes = 0
+    cdef int bits, used = 32
+    cdef const Column* column
+    cdef Py_ssize_t* plane_of = <Py_ssize_t*>arena.take_zeroed(
+        columns.n_features, sizeof(Py_ssize_t)
+    )
+    p.fields = <Field*>arena.take_zeroed(columns.n_features, sizeof(Field))
+    for feature in range(0 if columns.is_sparse else columns.n_features):
+        column = &columns.columns[feature]
+        if column.ranks != NULL and column.order == NULL:
+            bits = max(bit_length(column.missing + column.has_missing - 1), 1)
+            if used + bits > 32:
+                n_planes, used = n_planes + 1, 0
+            p.fields[feature], plane_of[feature] = Field(NULL, used, (1u << bits) - 1), n_planes
+            used += bits
+    if n_planes > most:
+        n_planes = 0
+    p.count, p.pitch = 1 + has_tags + n_planes, columns.n_rows // 16 * 16 + 2 * PADDING
+    p.words = take_indices(arena, p.count * p.pitch)
+    for feature in range(columns.n_features if n_planes else 0):
+        if plane_of[feature]:
+            p.fields[feature].plane = p.words + (has_tags + plane_of[feature]) * p.pitch
     return 0
 
 
 cdef inline int equip_partition(Partition* p, Arena arena, Columns columns) except -1:
     cdef size_t n_rows = columns.n_rows, n_levels = most_levels(columns)
-    p.row_stride = columns.row_stride
-    p.rows, p.moves = take_indices(arena, n_rows), take_indices(arena, n_rows)
+    p.rows, p.moves = p.planes.words, take_indices(arena, n_rows)
     p.spare, p.sides = take_words(arena, n_rows), take_words(arena, n_rows)
     p.bounds = <int32_t*>take_words(arena, n_levels)
     p.is_listed = <uint8_t*>arena.take_zeroed(n_levels + 1, sizeof(uint8_t))

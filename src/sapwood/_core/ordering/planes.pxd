@@ -1,0 +1,77 @@
+"""Planes: words that travel with their rows at each division, so that a node reads them in order.
+
+The first plane holds the rows' numbers. The others pack several fields to a word: the ranks of
+columns, and each row's tag (classes.pxd). Dividing a plane costs about a tenth of a gather.
+"""
+
+from libc.stdint cimport uint32_t
+
+from sapwood._core._presort cimport Column
+from sapwood._core._simd cimport (
+    WORDS, Words, add_words, count_bits, first_bits, load_items, load_words, pack_words, shift_left,
+    store_words, top_bits,
+)
+
+
+cdef struct Field:
+    const uint32_t* plane  # NULL if the column is not carried
+    int shift
+    uint32_t mask
+
+
+cdef struct Planes:
+    uint32_t* words
+    Py_ssize_t pitch  # words from one plane to the next
+    Py_ssize_t count
+    Field* fields     # by feature. Those of one plane are neighbours among the carried
+
+
+cdef inline void fill_planes(
+    const Planes* p, const Column* columns, Py_ssize_t n_features, Py_ssize_t n_rows
+) noexcept nogil:
+    """Pack the ranks of all rows."""
+    cdef Py_ssize_t feature, i
+    cdef Field field
+    cdef Words ranks
+    cdef const char* table
+    cdef size_t width
+    for feature in range(n_features):
+        field, table, width = p.fields[feature], <char*>columns[feature].ranks, columns[feature].width
+        if field.plane == NULL:
+            continue
+        for i from 0 <= i < n_rows by WORDS:
+            ranks = load_items(table + i * width, width)
+            if field.shift:
+                ranks = add_words(shift_left(ranks, field.shift), load_words(field.plane + i))
+            store_words(<uint32_t*>field.plane + i, ranks)
+
+
+cdef inline void drop_rows(
+    uint32_t* plane, Py_ssize_t n_rows, const uint32_t* moves
+) noexcept nogil:
+    """Keep the words of the rows that `moves` sends left."""
+    cdef Py_ssize_t i, n_kept = 0
+    cdef unsigned kept
+    for i from 0 <= i < n_rows by WORDS:
+        kept = first_bits(n_rows - i) & ~top_bits(load_words(moves + i))
+        store_words(plane + n_kept, pack_words(load_words(plane + i), kept))
+        n_kept += count_bits(kept)
+
+
+cdef inline Py_ssize_t divide_plane(
+    uint32_t* words, Py_ssize_t count, const uint32_t* sides, uint32_t* spare
+) noexcept nogil:
+    """Put the left side's words before the right's, keeping their order, and return their number."""
+    cdef Py_ssize_t i, n_left = 0, n_right = 0
+    cdef Words beyond = load_words(words + count), block
+    cdef unsigned goes_left, goes_right
+    for i from 0 <= i < count by WORDS:
+        block, goes_right = load_words(words + i), first_bits(count - i) & sides[<size_t>i // WORDS]
+        goes_left = first_bits(count - i) ^ goes_right
+        store_words(words + n_left, pack_words(block, goes_left))
+        store_words(spare + n_right, pack_words(block, goes_right))
+        n_left, n_right = n_left + count_bits(goes_left), n_right + count_bits(goes_right)
+    for i from 0 <= i < n_right by WORDS:
+        store_words(words + n_left + i, load_words(spare + i))
+    store_words(words + count, beyond)
+    return n_left

@@ -1,0 +1,1 @@
+"""Measures and searches twigs: nodes so small that each takes one lane of a vector."""

@@ -1,0 +1,184 @@
+"""Scores the cuts of a column of twigs by comparing every row with every other.
+
+That is quadratic, but it needs no order, and has no branches to mispredict.
+"""
+
+from libc.math cimport INFINITY
+
+from sapwood._core._simd cimport (
+    LANES, Mask, Reals, add, add_if, both, choose, divide, is_at_most, is_equal, larger, load,
+    multiply, smaller, splat, store, subtract,
+)
+from sapwood._core.scoring.criteria cimport purity, separation
+from sapwood._core.twigs.measure cimport COLUMN, Twigs
+
+cdef enum:
+    AT_ONCE = 4  # values tried in one pass over the rows
+
+
+# These only select a specialisation: which rows a tried value gathers.
+cdef struct AtMost:
+    char unused
+cdef struct Equal:
+    char unused
+
+ctypedef fused Relation:
+    AtMost
+    Equal
+
+
+cdef struct Cuts:
+    double scores[COLUMN]
+    double live[COLUMN]  # 1 for a row that is no repeat; only under limits
+    double min_weight[LANES]
+    double min_rows
+    double* sums  # a column for each channel: its sum over the left side of each cut
+    bint has_limits
+    bint of_classes
+
+
+cdef struct Best:
+    Reals score  # -INFINITY in a lane with no cut
+    Reals value  # the greatest on the left side
+
+
+cdef inline void sum_some(
+    Relation* _relation,
+    const double* column,
+    Py_ssize_t size,
+    const double* tried,
+    Py_ssize_t n_tried,
+    const double* first,
+    const double* second,
+    double* sums,
+) noexcept nogil:
+    cdef Reals values[AT_ONCE]
+    cdef Reals firsts[AT_ONCE]
+    cdef Reals seconds[AT_ONCE]
+    cdef Reals x, a, b
+    cdef Mask is_in
+    cdef Py_ssize_t i, j
+    for i in range(n_tried):
+        values[i], firsts[i], seconds[i] = load(tried + i * LANES), splat(0), splat(0)
+    for j from 0 <= j < size by LANES:
+        x, a, b = load(column + j), load(first + j), load(second + j)
+        for i in range(n_tried):
+            is_in = is_at_most(x, values[i]) if Relation is AtMost else is_equal(x, values[i])
+            firsts[i], seconds[i] = add_if(is_in, firsts[i], a), add_if(is_in, seconds[i], b)
+    for i in range(n_tried):
+        store(sums + i * LANES, firsts[i])
+        store(sums + size + i * LANES, seconds[i])
+
+
+cdef inline void sum_related(
+    Relation* relation,
+    const double* column,
+    Py_ssize_t size,
+    const double* tried,
+    Py_ssize_t tried_size,
+    const double* first,
+    const double* second,
+    double* sums,
+) noexcept nogil:
+    """For each tried value, sum two channels over the rows related to it, into two columns."""
+    cdef Py_ssize_t i = 0
+    while i + AT_ONCE * LANES <= tried_size:
+        sum_some(relation, column, size, tried + i, AT_ONCE, first, second, sums + i)
+        i += AT_ONCE * LANES
+    if i + 2 * LANES <= tried_size:
+        sum_some(relation, column, size, tried + i, 2, first, second, sums + i)
+        i += 2 * LANES
+    if i < tried_size:
+        sum_some(relation, column, size, tried + i, 1, first, second, sums + i)
+
+
+cdef inline void try_cuts(
+    const Twigs* g,
+    Cuts* s,
+    const double* column,
+    const double* tried,
+    Py_ssize_t tried_size,
+    Best* best,
+) noexcept nogil:
+    """Try each value as the greatest on the left. Of equal scores the least value wins."""
+    cdef Py_ssize_t i, c, size = g.size
+    cdef const double* channel
+    cdef Reals top = best.score
+    for c from 0 <= c < g.n_channels by 2:
+        channel = g.channels + c * size
+        sum_related(
+            <AtMost*>NULL,
+            column,
+            size,
+            tried,
+            tried_size,
+            channel,
+            channel + size,
+            s.sums + c * size,
+        )
+    if g.n_channels == 2:
+        score_two_sums(g, s, tried_size)
+    else:
+        score_classes(g, s, tried_size)
+    if s.has_limits:
+        forbid_small_sides(g, s, column, tried, tried_size)
+    for i from 0 <= i < tried_size by LANES:
+        top = larger(load(s.scores + i), top)  # with a side empty the score is NaN, and ignored
+    cdef Reals value = choose(is_equal(best.score, top), best.value, splat(INFINITY))
+    for i from 0 <= i < tried_size by LANES:
+        value = smaller(
+            choose(is_equal(load(s.scores + i), top), load(tried + i), splat(INFINITY)), value
+        )
+    best.score, best.value = top, value
+
+
+cdef inline void score_two_sums(const Twigs* g, Cuts* s, Py_ssize_t tried_size) noexcept nogil:
+    cdef Reals weight = load(g.weight), sum = load(g.totals + LANES), left_weight, left_sum
+    cdef const double* sums = s.sums
+    cdef Py_ssize_t i, size = g.size
+    cdef bint of_classes = s.of_classes
+    for i from 0 <= i < tried_size by LANES:
+        left_weight, left_sum = load(sums + i), load(sums + size + i)
+        if of_classes:
+            left_weight = add(left_weight, left_sum)
+        store(s.scores + i, separation(left_weight, left_sum, weight, sum))
+
+
+cdef inline void score_classes(const Twigs* g, Cuts* s, Py_ssize_t tried_size) noexcept nogil:
+    cdef Reals weight = load(g.weight), node_terms = splat(0)
+    cdef Reals left_weight, left_terms, right_terms, left, right
+    cdef Mask has_two = is_equal(load(g.n_values), splat(2))
+    cdef Py_ssize_t i, c, size = g.size
+    for c in range(g.n_channels):
+        right = load(g.totals + c * LANES)
+        node_terms = add(node_terms, multiply(right, right))
+    cdef Reals node_purity = divide(node_terms, weight)
+    for i from 0 <= i < tried_size by LANES:
+        left_weight = left_terms = right_terms = splat(0)
+        for c in range(g.n_channels):
+            left = load(s.sums + c * size + i)
+            right = subtract(load(g.totals + c * LANES), left)
+            left_weight = add(left_weight, left)
+            left_terms = add(left_terms, multiply(left, left))
+            right_terms = add(right_terms, multiply(right, right))
+        store(s.scores + i, choose(
+            has_two,
+            separation(left_weight, load(s.sums + size + i), weight, load(g.totals + LANES)),
+            subtract(purity(left_weight, left_terms, right_terms, weight), node_purity),
+        ))
+
+
+cdef inline void forbid_small_sides(
+    const Twigs* g, Cuts* s, const double* column, const double* tried, Py_ssize_t tried_size
+) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef Reals rows, weight
+    cdef Mask fits
+    sum_related(<AtMost*>NULL, column, g.size, tried, tried_size, s.live, g.weights, s.sums)
+    for i from 0 <= i < tried_size by LANES:
+        rows, weight = load(s.sums + i), load(s.sums + g.size + i)
+        fits = both(
+            is_at_most(splat(s.min_rows), smaller(rows, subtract(load(g.n_rows), rows))),
+            is_at_most(load(s.min_weight), smaller(weight, subtract(load(g.weight), weight))),
+        )
+        store(s.scores + i, choose(fits, load(s.scores + i), splat(-INFINITY)))
