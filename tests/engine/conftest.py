@@ -11,11 +11,12 @@ from sapwood._model.routes import Routes
 sys.path.insert(0, str(Path(__file__).parents[1] / "cases"))  # for `import run`
 
 ROUTES = {
-    "lists": Routes(lists=True, list_rows=0, pair_rows=0),
-    "lists, then ranks, then pairs": Routes(lists=True, list_rows=12, pair_rows=5),
-    "sorted ranks": Routes(lists=False, cells_per_row=0, pair_rows=0),
+    "lists": Routes(lists=True, pair_rows=0, ranks="none"),
+    "lists, then ranks, then pairs": Routes(lists=True, list_rows=12, pair_rows=5, planes=9),
+    "sorted ranks": Routes(lists=False, cells_per_row=0, pair_rows=0, planes=99),
     "tallied ranks": Routes(lists=False, cells_per_row=16, pair_rows=0),
-    "pairs": Routes(lists=False, pair_rows=40),
+    "abreast": Routes(lists=False, abreast_rows=512, pair_rows=3, ranked_rows=9),
+    "pairs": Routes(lists=False, pair_rows=48, reads_whole_rows=False),
 }
 
 
@@ -31,7 +32,10 @@ def engines(monkeypatch):
 
                 def choose(rules, *_, routes=routes):
                     # Only the search for the best threshold can read lists.
-                    return routes._replace(lists=routes.lists and rules.splitter == "best")
+                    if rules.splitter == "best":
+                        return routes
+                    ranks = "all" if rules.splitter == "multiway" else routes.ranks
+                    return routes._replace(lists=False, ranks=ranks)
 
                 with monkeypatch.context() as patch:
                     patch.setattr(growth, "ExactSplitter", splitter)

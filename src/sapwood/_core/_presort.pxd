@@ -8,6 +8,12 @@ cdef enum:
     NO_RANK = 0x7fffffff
 
 
+cdef enum Effort:
+    NO_RANKS
+    CHEAP_RANKS  # only for columns that repeat their values
+    ALL_RANKS
+
+
 cdef struct Column:
     const char* cells    # a dense, ordered column's first value in X; else NULL
     Py_ssize_t stride    # from one of those to the next
@@ -36,7 +42,8 @@ cdef class Columns:
     cdef readonly Py_ssize_t n_rows, n_features
     cdef const char* cells
     cdef Py_ssize_t row_stride, column_stride
-    cdef readonly bint is_sparse, has_ranks, has_order
+    cdef Effort effort
+    cdef bint is_sparse, has_order
     cdef list arenas
     cdef object X
     cdef const int32_t[::1] n_levels

@@ -6,9 +6,7 @@ from numpy.typing import NDArray
 class Columns:
     n_rows: int
     n_features: int
-    is_sparse: bool
-    has_order: bool
     def __init__(
-        self, X: Any, n_levels: NDArray[np.int32], rank: bool, keep_order: bool
+        self, X: Any, n_levels: NDArray[np.int32], ranks: str, keep_order: bool
     ) -> None: ...
     def prepare(self, first: int, end: int) -> None: ...

@@ -19,6 +19,8 @@ from sapwood._core._simd cimport LOW_BITS, PADDING, TOP_BIT, prefetch
 
 cdef uint64_t MISSING_KEY = key_of(INFINITY) + 1  # its value is a NaN
 
+cdef dict EFFORTS = {"none": NO_RANKS, "cheap": CHEAP_RANKS, "all": ALL_RANKS}
+
 cdef enum:
     SHORT_RUN = 24
     SLOT_BITS = 16
@@ -37,21 +39,21 @@ cdef struct Cells:
 cdef class Columns:
     """The columns of X, dense or canonical CSC. `prepare` must be called on each of them once."""
 
-    def __init__(self, X, n_levels, bint rank, bint keep_order):
+    def __init__(self, X, n_levels, ranks, bint keep_order):
         cdef Arena arena = Arena()
         self.X, self.n_levels = X, n_levels
         self.n_rows, self.n_features = X.shape
         if self.n_rows == 0 or self.n_features == 0 or len(n_levels) != self.n_features:
             raise ValueError("X needs rows and columns, and a number of levels for each column.")
         self.is_sparse = not isinstance(X, np.ndarray)
-        self.has_ranks = rank or self.is_sparse
+        self.effort = ALL_RANKS if self.is_sparse else EFFORTS[ranks]
         self.has_order = keep_order and not self.is_sparse
         self.columns = <Column*>arena.take_zeroed(self.n_features, sizeof(Column))
         self.arenas = [arena]
 
     def prepare(self, Py_ssize_t first, Py_ssize_t end):
         """Sort a range of the columns. Threads may do so at once, each with its own."""
-        cdef Ranker ranker = Ranker(self.n_rows + 1, self.has_ranks, self.has_order)
+        cdef Ranker ranker = Ranker(self.n_rows + 1, self.effort, self.has_order)
         self.arenas.append(ranker.arena)
         if self.is_sparse:
             prepare_sparse(self, ranker, first, end)
@@ -70,7 +72,7 @@ cdef prepare_dense(Columns table, Ranker ranker, Py_ssize_t first, Py_ssize_t en
         column, cells = &table.columns[i], Cells(<const char*>&X[0, i], X.strides[0], table.n_rows)
         if not table.n_levels[i]:
             column.cells, column.stride = cells.first, cells.stride
-        if table.has_ranks or table.has_order or table.n_levels[i]:
+        if table.effort != NO_RANKS or table.has_order or table.n_levels[i]:
             ranker.rank(column, cells, table.n_levels[i])
 
 
@@ -119,7 +121,8 @@ cdef class Ranker:
     """Fills in a Column from its cells."""
 
     cdef Arena arena, scratch
-    cdef bint keeps_ranks, keeps_order
+    cdef Effort effort
+    cdef bint keeps_order
     cdef uint64_t* keys     # what is to be sorted,
     cdef uint32_t* entries  # and their order (see runs.pxd)
     cdef object word_array
@@ -130,10 +133,10 @@ cdef class Ranker:
     cdef uint32_t* rank_of  # by number
     cdef uint32_t* counts   # by rank
 
-    def __init__(self, Py_ssize_t capacity, bint keeps_ranks, bint keeps_order):
+    def __init__(self, Py_ssize_t capacity, Effort effort, bint keeps_order):
         cdef Py_ssize_t n_hashed = min(capacity, <Py_ssize_t>MAX_HASHED) + 1
         self.arena, self.scratch = Arena(), Arena()
-        self.keeps_ranks, self.keeps_order = keeps_ranks, keeps_order
+        self.effort, self.keeps_order = effort, keeps_order
         self.keys = <uint64_t*>self.scratch.take(capacity, sizeof(uint64_t))
         self.entries = <uint32_t*>self.scratch.take(capacity, sizeof(uint32_t))
         self.word_array = np.empty(capacity, np.uint64)
@@ -156,16 +159,16 @@ cdef class Ranker:
                 n_hashed = self.number_cells(cells)
         if n_hashed:
             self.rank_numbered(column, cells.count, n_hashed)
-        else:
+        elif self.effort != CHEAP_RANKS:
             self.rank_by_sorting(column, cells)
         return PyErr_CheckSignals()
 
     cdef int make_room(self, Column* column, Py_ssize_t n_cells, uint32_t n_ranks) except -1:
         column.missing, column.common = n_ranks - column.has_missing, NO_RANK
         column.width = 1 if n_ranks <= 1 << 8 else 2 if n_ranks <= 1 << 16 else 4
-        if self.keeps_ranks or column.has_levels:
+        if self.effort != NO_RANKS or column.has_levels:
             column.ranks = self.arena.take(n_cells + PADDING, column.width)
-        if self.keeps_ranks and not column.has_levels:
+        if self.effort != NO_RANKS and not column.has_levels:
             column.values = <double*>self.arena.take(n_ranks + 1, sizeof(double))
         return 0
 

@@ -76,6 +76,8 @@ cdef extern from "_simd.h" nogil:
     Words load_words(const uint32_t* source)
     void store_words(uint32_t* target, Words a)
     Words add_words(Words a, Words b)
+    Words subtract_words(Words a, Words b)
+    Words multiply_words(Words a, Words b)
     Words and_words(Words a, Words b)
     Words shift_left(Words a, int bits)
     Words shift_right(Words a, int bits)

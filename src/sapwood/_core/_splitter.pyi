@@ -8,6 +8,7 @@ from sapwood._core._builder import Splitter
 from sapwood._core._presort import Columns
 
 class ExactSplitter(Splitter):
+    lanes: int
     def __init__(
         self,
         columns: Columns,

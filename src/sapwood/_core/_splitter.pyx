@@ -16,7 +16,7 @@ from sapwood._core._builder cimport Splitter
 from sapwood._core._memory cimport Arena
 from sapwood._core._node cimport LISTED_LEFT, THRESHOLD, Share, is_subset
 from sapwood._core._pace cimport Pace, spend
-from sapwood._core._presort cimport Columns
+from sapwood._core._presort cimport ALL_RANKS, Columns
 from sapwood._core._simd cimport LANES, TOP_BIT, prefetch, prepare_primitives
 from sapwood._core.ordering.lists cimport divide_list, select_rows
 from sapwood._core.ordering.partition cimport (
@@ -29,6 +29,7 @@ from sapwood._core.scoring.numbers cimport measure_numbers
 from sapwood._core.scoring.targets cimport (
     ABSOLUTE_ERROR, ENTROPY, GINI, POISSON, SQUARED_ERROR, Targets, measure_row, weigh_rows,
 )
+from sapwood._core.search.abreast cimport MAX_ABREAST_ROWS
 from sapwood._core.search.contest cimport Contest, Span, begin, conclude, covers
 from sapwood._core.search.features cimport Features, gain_ratio, search_features, try_alone
 from sapwood._core.search.workspace cimport (
@@ -51,6 +52,8 @@ prepare_primitives()
 
 @cython.final
 cdef class ExactSplitter(Splitter):
+    lanes = LANES
+
     cdef Arena arena
     cdef Columns columns
     cdef object check
@@ -60,8 +63,9 @@ cdef class ExactSplitter(Splitter):
     cdef Twigs* twigs
     cdef TwigSearch* twig_search
     cdef Py_ssize_t list_rows  # a smaller node leaves the lists
+    cdef Py_ssize_t pair_rows
     cdef double min_weight_fraction
-    cdef bint depth_first, lists_are_due, may_tag
+    cdef bint depth_first, lists_are_due, may_tag, reads_whole_rows
 
     def __init__(self, Columns columns not None, y, n_labels, rules, routes, check, bint consume):
         # y is rows x outputs. With `consume`, the one tree to come overwrites the columns' order.
@@ -72,12 +76,12 @@ cdef class ExactSplitter(Splitter):
         self.read_rules(rules, routes)
         equip_contest(&self.c, self.arena, columns, consume)
         equip_features(
-            &self.features, self.arena, &self.c, columns, rules.criterion == "gain_ratio"
+            &self.features, self.arena, columns, rules.criterion == "gain_ratio"
         )
         self.may_tag = n_labels and y.shape[1] == 1 and not self.c.targets.multiway
         equip_planes(
             &self.partition.planes, self.arena, columns, self.may_tag,
-            0 if self.c.targets.multiway else routes.planes_per_feature * rules.max_features,
+            0 if self.c.targets.multiway else routes.planes,
         )
         equip_partition(&self.partition, self.arena, columns)
         self.copy_targets(y)
@@ -91,10 +95,11 @@ cdef class ExactSplitter(Splitter):
         cdef Contest* c = &self.c
         cdef signed char* monotonic
         cdef Py_ssize_t feature
+        cdef bint has_ranks = self.columns.effort == ALL_RANKS
         c.targets.kind = IMPURITIES[rules.criterion]
         c.targets.multiway = rules.splitter == "multiway"
         c.random = self.partition.draws_thresholds = rules.splitter == "random"
-        if not (c.random or self.columns.has_ranks or self.columns.has_order):
+        if not (c.random or has_ranks or self.columns.has_order):
             raise ValueError("These columns were prepared for the random splitter.")
         c.column_order, c.min_rows = rules.column_order, min(rules.min_samples_leaf, INT32_MAX)
         self.min_weight_fraction = rules.min_weight_fraction_leaf
@@ -105,28 +110,32 @@ cdef class ExactSplitter(Splitter):
                 monotonic[feature] = rules.monotonic[feature]
             self.monotonic = c.monotonic = monotonic
 
-        self.list_rows = routes.list_rows if self.columns.has_ranks else 0
+        self.list_rows = routes.list_rows if has_ranks else 0
+        self.reads_whole_rows = routes.reads_whole_rows
+        self.features.ranked_rows = routes.ranked_rows
+        if has_ranks and not (self.columns.is_sparse or c.random):
+            self.features.abreast_rows = min(routes.abreast_rows, MAX_ABREAST_ROWS)
         c.ranks.cells_per_row = routes.cells_per_row
 
     cdef bint suits_twigs(self) noexcept:
         cdef const Contest* c = &self.c
         return (
-            (c.targets.kind == SQUARED_ERROR or c.targets.kind == GINI)
+            c.targets.kind != POISSON and c.targets.kind != ABSOLUTE_ERROR
             and c.targets.n_outputs == 1
             and self.depth_first
             and not (c.targets.multiway or self.columns.is_sparse or c.monotonic != NULL)
-            and not (c.random and c.has_levels)
+            and not (c.has_levels and (c.random or c.targets.kind == ENTROPY))
         )
 
     cdef equip_twigs(self, Py_ssize_t twig_rows):
         cdef Contest* c = &self.c
-        self.twig_rows, self.n_lanes = twig_rows, LANES
-        self.partition.twig_rows = twig_rows
+        self.pair_rows, self.n_lanes = twig_rows, LANES
         self.twigs = take_twigs(self.arena, c.targets.n_labels)
         self.twig_search = take_twig_search(self.arena, c.targets.n_labels, self.features.count)
         self.twig_search.cuts.has_limits = c.min_rows > 1 or self.min_weight_fraction > 0
+        self.twig_search.reads_ranks = not self.reads_whole_rows
         self.twig_search.cuts.min_rows = c.min_rows
-        self.twig_search.cuts.of_classes = c.targets.n_labels > 0
+        self.twig_search.cuts.targets = &c.targets
 
     cdef copy_targets(self, y):
         cdef Targets* t = &self.c.targets
@@ -154,6 +163,8 @@ cdef class ExactSplitter(Splitter):
         cdef uint32_t is_out
         if t.kind == ENTROPY:
             prepare_entropy(t, total, n_rows)
+        self.twig_rows = 0 if t.kind == ENTROPY and t.entropy_terms == NULL else self.pair_rows
+        p.plane_rows = self.twig_rows + 1
         for row in range(n_rows):
             is_out = t.row_units[row * (1 + t.n_outputs)].real == 0
             p.rows[count], p.moves[row] = row, count | is_out << 31
@@ -272,7 +283,7 @@ cdef class ExactSplitter(Splitter):
             &bud.split,
             subset,
         )
-        if self.twig_rows and c.column_stride == 8 and self.features.count <= 32:
+        if self.twig_rows and self.reads_whole_rows and c.column_stride == 8 and self.features.count <= 32:
             for side in range(2):
                 if bounds[side + 1] - bounds[side] <= self.twig_rows:
                     for i in range(bounds[side], bounds[side + 1]):

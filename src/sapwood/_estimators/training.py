@@ -41,10 +41,11 @@ class Training(NamedTuple):
             return rows
         return (rows if isinstance(rows, np.ndarray) else rows.tocsr())[self.kept]
 
-    def sort(self, rules: Rules, n_threads: int = 1) -> TrainingSet:
+    def sort(self, rules: Rules, n_trees: int = 1, n_threads: int = 1) -> TrainingSet:
         X, y = self.only_kept(self.X), self.only_kept(self.y)
         each = map if n_threads == 1 else partial(in_threads, n_threads=n_threads)
-        return TrainingSet(X, self.schema.n_levels, y, self.targets.class_counts, rules, each)
+        n_levels, class_counts = self.schema.n_levels, self.targets.class_counts
+        return TrainingSet(X, n_levels, y, class_counts, rules, n_trees, each)
 
 
 def resolve_rules(model: Estimator, training: Training, lone: bool) -> Rules:

@@ -37,7 +37,7 @@ class TrainingSet:
     X is float64, dense in any layout or SciPy sparse; NaN is missing. A column with
     `n_levels > 0` holds codes below that number. y is rows x outputs: float64 targets, or int32
     class numbers when `class_counts` is not empty. Rows of weight zero must be left out.
-    `rules` only guide the preparation: any others with their splitter may grow from it too.
+    `rules` and `n_trees` only guide the preparation: any others with their splitter may grow from it too.
     `each` is the `map` that shares the sorting between threads.
     """
 
@@ -48,9 +48,10 @@ class TrainingSet:
         y: NDArray[Any],
         class_counts: tuple[int, ...],
         rules: Rules,
+        n_trees: int = 1,
         each: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = map,
     ) -> None:
-        self._arguments = X, n_levels, y, class_counts, rules
+        self._arguments = X, n_levels, y, class_counts, rules, n_trees
         self.n_rows, self.n_features = X.shape
         if len(y) != self.n_rows:
             raise ValueError(f"X has {self.n_rows} rows, but y has {len(y)}.")
@@ -58,12 +59,9 @@ class TrainingSet:
             y = y + np.array([0, *accumulate(class_counts[:-1])], np.int32)
         self.y, self.class_counts = np.ascontiguousarray(y), class_counts
 
-        routes = choose_routes(rules, self.n_features)
+        routes = choose_routes(rules, self.n_features, sum(class_counts), n_trees, ExactSplitter.lanes)
         X = np.require(X, requirements="A") if isinstance(X, np.ndarray) else X.tocsc()
-        # Twigs leave the lists, and those of three or more classes may then need ranks.
-        only_lists = routes.lists and not routes.list_rows and sum(class_counts) <= 2
-        ranks = rules.splitter != "random" and not only_lists
-        self.columns = Columns(X, n_levels, ranks, routes.lists)
+        self.columns = Columns(X, n_levels, routes.ranks, routes.lists)
         width = self.n_features
         if each is map or X.size <= _CELLS_PER_SORTING_TASK:
             self.columns.prepare(0, width)
@@ -90,8 +88,8 @@ class Grower:
         check: Callable[[], object] | None = None,
         consume: bool = False,
     ) -> None:
-        routes = choose_routes(rules, data.n_features)
         n_labels = sum(data.class_counts)
+        routes = choose_routes(rules, data.n_features, n_labels, 1, ExactSplitter.lanes)
         splitter = ExactSplitter(data.columns, data.y, n_labels, rules, routes, check, consume)
         self._splitter, self._builder, self._rules = splitter, Builder(splitter, rules), rules
         self._shape = data.n_features, data.class_counts

@@ -151,7 +151,9 @@ class Nursery:
                 if max_features is not estimator.max_features:
                     other = estimator._twin(max_features=max_features)._rules(training)
                     rules = max(rules, other, key=attrgetter("max_features"))
-            self.latest[key] = training, training.sort(rules, threads_for(estimator, self.n_jobs))
+            n_trees = getattr(estimator, "n_estimators", 1)
+            data = training.sort(rules, n_trees, threads_for(estimator, self.n_jobs))
+            self.latest[key] = training, data
         return self.latest[key]
 
 

@@ -17,13 +17,13 @@ from sapwood._core._simd cimport (
     load_words, mask_bits, number, smaller, splat, splat_word, store_words,
 )
 from sapwood._core.ordering.planes cimport Planes, divide_plane
-from sapwood._core.ordering.ranks cimport Ranks, collect
+from sapwood._core.ordering.ranks cimport Ranks, collect, ranks_around
 from sapwood._core.ordering.runs cimport NodeRows, cell_of
 
 
 cdef struct Partition:
     Planes planes
-    Py_ssize_t twig_rows   # a node with no more needs only the first plane
+    Py_ssize_t plane_rows  # a smaller node has only the first plane
     uint32_t* rows         # that plane
     int32_t* places     # each row's index in `rows`; kept only for sparse columns
     int32_t* bounds     # of the children of the last division
@@ -66,12 +66,11 @@ cdef inline Py_ssize_t find_sides(
     """Set `sides` and return 0, or leave each row's branch in `r.ranks` and return their number."""
     cdef uint32_t end_of_right = column.missing if split.missing == GOES_LEFT else NO_RANK
     cdef Py_ssize_t i
-    cdef double low
     if split.kind == THRESHOLD and split.basis == BY_LIST:
         read_list(p, split, column, node, entries + node.start)
         return 0
-    if split.kind == THRESHOLD and split.basis == BY_VALUE and column.cells != NULL:
-        compare_values(p, split, column.cells, node.rows, column.stride, node.count)
+    if split.kind == THRESHOLD and split.basis == BY_VALUE:
+        compare_values(p, split, column, node)
         return 0
     collect(r, column, split.feature, node, False)
     if split.kind == MULTIWAY:
@@ -79,16 +78,16 @@ cdef inline Py_ssize_t find_sides(
     if split.kind != THRESHOLD:
         look_up_levels(p, split, column, subset, r.ranks, node.count)
         compare_ranks(p, r.ranks, node.count, 0, NO_RANK)
-    elif split.basis == BY_VALUE:
-        memset(r.ranks + node.count, 0, LANES * sizeof(uint32_t))
-        compare_values(p, split, <const char*>column.values, r.ranks, sizeof(double), node.count)
-    else:
-        fix_threshold(split, column.values[split.low], column.values[split.high], False)
-        if split.missing == OWN_BRANCH:
-            for i in range(node.count):
-                r.ranks[i] = (r.ranks[i] > split.low) + (r.ranks[i] == column.missing)
-            return 3
-        compare_ranks(p, r.ranks, node.count, split.low, end_of_right)
+        return 0
+    if p.draws_thresholds:
+        split.low, split.high = ranks_around(r, split.low)
+        note_missing(split, r.high == column.missing)
+    fix_threshold(split, column.values[split.low], column.values[split.high], p.draws_thresholds)
+    if split.missing == OWN_BRANCH:
+        for i in range(node.count):
+            r.ranks[i] = (r.ranks[i] > split.low) + (r.ranks[i] == column.missing)
+        return 3
+    compare_ranks(p, r.ranks, node.count, split.low, end_of_right)
     return 0
 
 
@@ -131,15 +130,18 @@ cdef inline void fix_threshold(Split* split, double low, double high, bint is_dr
     split.notes |= NEEDS_FLOAT64 * (<float>low == <float>high)
 
 
+cdef inline void note_missing(Split* split, bint saw_missing) noexcept nogil:
+    split.notes = SAW_MISSING * saw_missing
+    split.missing = split.missing if saw_missing else GOES_RIGHT
+
+
 cdef inline void compare_values(
-    Partition* p,
-    Split* split,
-    const char* first,
-    const uint32_t* rows,
-    Py_ssize_t stride,
-    Py_ssize_t count,
+    Partition* p, Split* split, const Column* column, const NodeRows* node
 ) noexcept nogil:
-    """Set `sides` for a split that was found without ranks, and complete its description."""
+    """Set `sides` for a threshold that was drawn without ranks, and complete its description."""
+    cdef const char* first = column.cells
+    cdef const uint32_t* rows = node.rows
+    cdef Py_ssize_t stride = column.stride, count = node.count
     cdef Reals x, threshold = splat(split.threshold)
     cdef Reals lows = splat(-INFINITY), highs = splat(INFINITY)
     cdef unsigned bits = 0, missing, any_missing = 0, any_greater = 0
@@ -154,12 +156,8 @@ cdef inline void compare_values(
         bits = bits * (i % WORDS != 0) | (mask_bits(greater) | missing & missing_right) << i % WORDS
         p.sides[i // WORDS] = bits
         any_missing, any_greater = any_missing | missing, any_greater | mask_bits(greater)
-    split.notes = SAW_MISSING * (any_missing != 0)
-    if not any_missing:
-        split.missing = GOES_RIGHT
-    fix_threshold(
-        split, greatest(lows) + 0.0, least(highs) + 0.0 if any_greater else NAN, p.draws_thresholds
-    )
+    note_missing(split, any_missing != 0)
+    fix_threshold(split, greatest(lows) + 0.0, least(highs) + 0.0 if any_greater else NAN, True)
 
 
 cdef inline void look_up_levels(
@@ -199,7 +197,7 @@ cdef inline void compare_ranks(
 cdef inline void divide_in_two(Partition* p, const NodeRows* node) noexcept nogil:
     cdef uint32_t* words = p.rows + node.start
     cdef Py_ssize_t plane, n_left = divide_plane(words, node.count, p.sides, p.spare)
-    if max(n_left, node.count - n_left) > p.twig_rows:
+    if max(n_left, node.count - n_left) >= p.plane_rows:
         for plane in range(1, p.planes.count):
             divide_plane(words + plane * p.planes.pitch, node.count, p.sides, p.spare)
     p.bounds[0], p.bounds[1], p.bounds[2] = node.start, node.start + n_left, node.start + node.count

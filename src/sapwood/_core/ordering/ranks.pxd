@@ -10,14 +10,15 @@ from libc.string cimport memset
 from sapwood._core._math cimport bit_length
 from sapwood._core._presort cimport NO_RANK, Column, rank_in
 from sapwood._core._simd cimport (
-    ALL_WORDS, TOP_BIT, WORDS, Words, add_words, and_words, choose_words, count_bits, equal_bits,
-    first_bits, gather_items, greatest_word, larger_words, least_word, load_words, pack_words,
-    prefetch, shift_left, shift_right, smaller_words, splat_word, store_words,
+    ALL_WORDS, LOW_BITS, TOP_BIT, WORDS, Words, add_words, and_words, choose_words, count_bits,
+    equal_bits, first_bits, gather_items, greater_bits, greatest_word, larger_words, least_word,
+    load_words, pack_words, prefetch, shift_left, shift_right, smaller_words, splat_word,
+    store_words,
 )
 from sapwood._core.ordering.planes cimport Field
-from sapwood._core.ordering.runs cimport NodeRows, Run, find_stored, rank_at
+from sapwood._core.ordering.runs cimport NodeRows, Run, find_stored
 from sapwood._core.ordering.sort_ranks cimport sort_ranks
-from sapwood._core.scoring.classes cimport make_units
+from sapwood._core.scoring.classes cimport make_units, sum_by_key
 from sapwood._core.scoring.targets cimport SQUARES, Targets, Word
 
 cdef enum:
@@ -147,6 +148,19 @@ cdef inline void find_stored_ranks(
         r.low, r.high = min(r.low, rank), max(r.high, rank)
 
 
+cdef inline (uint32_t, uint32_t) ranks_around(const Ranks* r, uint32_t limit) noexcept nogil:
+    """The greatest collected rank up to the limit, and the least above it."""
+    cdef Words block, below = splat_word(0), above = splat_word(NO_RANK)
+    cdef Py_ssize_t i
+    cdef unsigned live, is_above
+    for i from 0 <= i < r.count by WORDS:
+        block, live = load_words(r.ranks + i), first_bits(r.count - i)
+        is_above = greater_bits(block, splat_word(limit))
+        below = choose_words(live & ~is_above, larger_words(block, below), below)
+        above = choose_words(live & is_above, smaller_words(block, above), above)
+    return greatest_word(below), least_word(above)
+
+
 cdef inline void order_ranks(
     Ranks* r, Targets* t, const NodeRows* node, bint count_rows, Run* run
 ) noexcept nogil:
@@ -162,12 +176,13 @@ cdef inline void order_ranks(
         run.units, run.count, run.merged_ranks = t.units, r.count, NULL
         sort_ranks(r.ranks, r.indices, r.count, r.low, r.high, node.count, r.keys, run.entries)
 
-    run.hole, run.hole_rows = run.count, r.hole_rows
-    if r.hole_rows:
-        run.hole = 0
-        if r.low != run.column.common:
-            while rank_at(run, node, run.hole) != run.column.common:
-                run.hole += 1
+    run.hole, run.hole_rows = 0 if r.hole_rows else run.count, r.hole_rows
+    if r.hole_rows and run.merged_ranks == NULL:
+        while run.entries[run.hole] & LOW_BITS != <size_t>node.count:
+            run.hole += 1
+    elif r.hole_rows:
+        while run.merged_ranks[run.hole] != r.ranks[r.count - 1]:
+            run.hole += 1
 
 
 cdef inline void tally(Ranks* r, Targets* t, int class_bits, Run* run) noexcept nogil:
@@ -183,8 +198,12 @@ cdef inline void tally(Ranks* r, Targets* t, int class_bits, Run* run) noexcept 
             (n_words * (BANKS if has_banks else 1) - r.n_cleared) * sizeof(Word),
         )
         r.n_cleared = n_words * (BANKS if has_banks else 1)
+    cdef bint by_vectors = has_banks and n_words <= WORDS and t.tags != NULL and r.indices == r.identity
+    has_banks &= not by_vectors
     find_cells(r, t, rank_shift, n_words * has_banks)
-    if t.n_labels:
+    if by_vectors:
+        sum_by_key(t, r.spare, n_words, &r.cells.whole)
+    elif t.n_labels:
         add_weights(r, t)
     else:
         add_units(r, t)

@@ -15,6 +15,17 @@ cdef enum:
     MAX_DIGIT_BITS = 11
 
 
+# These only select a specialisation: how keys lie in their vectors.
+cdef struct InOneRun:
+    char unused
+cdef struct Abreast:  # each word of a vector belongs to a run of its own
+    char unused
+
+ctypedef fused Lie:
+    InOneRun
+    Abreast
+
+
 cdef inline void sort_ranks(
     const uint32_t* ranks,
     const uint32_t* indices,
@@ -39,7 +50,7 @@ cdef inline void sort_ranks(
         store_words(
             keys + i, sort_vector(choose_words(first_bits(count - i), block, splat_word(LOW_BITS)))
         )
-    merge_vectors(keys, count)
+    merge_vectors(<InOneRun*>NULL, keys, count)
     for i from 0 <= i < count by WORDS:
         block = and_words(load_words(keys + i), splat_word(LOW_BITS >> index_bits << index_bits))
         store_words(entries + i, with_top_bits(
@@ -72,7 +83,7 @@ cdef inline Words settle(Words keys, unsigned distance) noexcept nogil:
     return exchange(keys, 1) if distance else keys
 
 
-cdef inline void merge_vectors(uint32_t* keys, Py_ssize_t count) noexcept nogil:
+cdef inline void merge_vectors(Lie* _lie, uint32_t* keys, Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t upper, lower, distance, half = WORDS
     cdef Words a, b
     while half < count:
@@ -80,8 +91,8 @@ cdef inline void merge_vectors(uint32_t* keys, Py_ssize_t count) noexcept nogil:
         while upper < count:
             lower = upper ^ (2 * half - WORDS)
             a, b = load_words(keys + lower), load_words(keys + upper)
-            store_words(keys + lower, smaller_words(a, mirror(b)))
-            store_words(keys + upper, larger_words(mirror(a), b))
+            store_words(keys + lower, smaller_words(a, mirror(b) if Lie is InOneRun else b))
+            store_words(keys + upper, larger_words(mirror(a) if Lie is InOneRun else a, b))
             upper = (upper + WORDS) | half
         distance = half // 2
         while distance >= WORDS:
@@ -92,8 +103,9 @@ cdef inline void merge_vectors(uint32_t* keys, Py_ssize_t count) noexcept nogil:
                 store_words(keys + upper, larger_words(a, b))
                 upper = (upper + WORDS) | distance
             distance //= 2
-        for lower from 0 <= lower < count by WORDS:
-            store_words(keys + lower, settle(load_words(keys + lower), WORDS // 2))
+        if Lie is InOneRun:
+            for lower from 0 <= lower < count by WORDS:
+                store_words(keys + lower, settle(load_words(keys + lower), WORDS // 2))
         half *= 2
 
 

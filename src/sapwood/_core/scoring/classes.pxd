@@ -13,8 +13,8 @@ from sapwood._core._simd cimport (
     shift_right, splat, splat_word, store, store_words, sum_words,
 )
 from sapwood._core.scoring.targets cimport (
-    CLASSES, ENTROPY_COUNTS, GINI, GINI_COUNTS, SQUARES, EntropyTable, Output, Targets, Word,
-    settle_weights,
+    CLASSES, ENTROPY_COUNTS, GINI, GINI_COUNTS, SQUARES, EntropyTable, Impurity, Output, Targets,
+    Word, settle_weights,
 )
 
 
@@ -60,18 +60,20 @@ cdef inline void sum_terms(Targets* t) noexcept nogil:
         t.terms += term_of(t, t.totals[c])
 
 
+cdef inline double impurity_term(Impurity kind, double share) noexcept nogil:
+    return share * (1 - share) if kind == GINI else -share * log2(share)
+
+
 cdef inline bint measure_classes(Targets* t) noexcept nogil:
     """Set the node's weight, shares and impurity, and return whether it is pure."""
     cdef Py_ssize_t c
-    cdef double share
     t.impurity, t.impurity_unit = 0, 1
     count_classes(t)
     if t.n_classes == t.n_outputs:
         return True
 
     for c in range(t.n_classes):
-        share = t.shares[c].share
-        t.impurity += share * (1 - share) if t.kind == GINI else -share * log2(share)
+        t.impurity += impurity_term(t.kind, t.shares[c].share)
     number_classes(t)
     t.units_are_due = True
     if t.kind == GINI and t.n_classes == 2 and t.n_outputs == 1 and not t.multiway:
@@ -105,7 +107,7 @@ cdef inline void count_classes(Targets* t) noexcept nogil:
     else:
         gather_labels(t)
     if t.tags != NULL and 4 * t.n_labels <= t.n_rows and t.n_labels <= WORDS:
-        total_tags(t)
+        sum_by_key(t, t.classes, t.n_labels, t.label_totals)
     else:
         total_labels(t)
     for label in range(t.n_labels):
@@ -132,22 +134,22 @@ cdef inline void read_tags(Targets* t) noexcept nogil:
             weights[i + j] = tags[i + j] >> label_bits
 
 
-cdef inline void total_tags(Targets* t) noexcept nogil:
+cdef inline void sum_by_key(
+    const Targets* t, uint32_t* keys, Py_ssize_t n_keys, int64_t* sums
+) noexcept nogil:
+    """Sum the tags' weights by their rows' keys, two keys in each pass."""
     cdef int label_bits = bit_length(t.n_labels - 1)
     cdef const uint32_t* tags = t.tags
-    cdef const uint32_t* labels = t.classes
-    cdef Py_ssize_t i, label, n = t.n_rows
-    cdef Words weights, first, second
-    store_words(t.classes + n, splat_word(LOW_BITS))
-    for label from 0 <= label < t.n_labels by 2:
+    cdef Py_ssize_t i, key, n = t.n_rows
+    cdef Words weights, block, first, second
+    store_words(keys + n, splat_word(LOW_BITS))
+    for key from 0 <= key < n_keys by 2:
         first = second = splat_word(0)
         for i from 0 <= i < n by WORDS:
-            weights = shift_right(load_words(tags + i), label_bits)
-            first = add_words(first, keep_equal(load_words(labels + i), splat_word(label), weights))
-            second = add_words(
-                second, keep_equal(load_words(labels + i), splat_word(label + 1), weights)
-            )
-        t.label_totals[label], t.label_totals[label + 1] = sum_words(first), sum_words(second)
+            block, weights = load_words(keys + i), shift_right(load_words(tags + i), label_bits)
+            first = add_words(first, keep_equal(block, splat_word(key), weights))
+            second = add_words(second, keep_equal(block, splat_word(key + 1), weights))
+        sums[key], sums[key + 1] = sum_words(first), sum_words(second)
 
 
 cdef inline void gather_labels(Targets* t) noexcept nogil:

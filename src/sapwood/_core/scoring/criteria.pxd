@@ -212,9 +212,10 @@ cdef inline double gini_gain(
 
 
 cdef inline double entropy_gain(
-    const Targets* t, int64_t class_terms, int64_t side_terms, int64_t node_term
+    const Targets* t, int64_t rise, int64_t side_terms, int64_t node_term
 ) noexcept nogil:
-    return class_terms - t.terms + t.n_outputs * (node_term - side_terms)
+    """`rise` is the terms of the sides' classes less those of the node's."""
+    return rise + t.n_outputs * (node_term - side_terms)
 
 
 cdef inline void set_bar(Criterion* left, const Targets* t, double score) noexcept nogil:
@@ -266,12 +267,12 @@ cdef inline double score(const Criterion* left, const Targets* t, int64_t node_t
         return gini_gain(t, left.weight, left.left_terms, left.right_terms)
     elif Criterion is EntropyCounts:
         side_terms = t.entropy_terms[left.weight] + t.entropy_terms[<int64_t>t.weight - left.weight]
-        return entropy_gain(t, left.terms, side_terms, node_term)
+        return entropy_gain(t, left.terms - t.terms, side_terms, node_term)
     elif Criterion is Classes:
         if t.kind == GINI:
             return gini_gain(t, left.weight, left.left_terms, left.right_terms)
         side_terms = term_of(t, left.weight) + term_of(t, <int64_t>t.weight - left.weight)
-        return entropy_gain(t, left.left_terms + left.right_terms, side_terms, node_term)
+        return entropy_gain(t, left.left_terms + left.right_terms - t.terms, side_terms, node_term)
     else:
         for k in range(t.n_outputs):
             output = &t.outputs[k]

@@ -49,7 +49,7 @@ cdef inline Branching score_branches(
         grid = rounder(exponent_above(t.weight * t.score_per_gain) - 40)
         return Branching((purity - t.terms / t.weight + grid) - grid, 0)
     return Branching(
-        entropy_gain(t, class_terms, branch_terms, node_term), node_term - branch_terms
+        entropy_gain(t, class_terms - t.terms, branch_terms, node_term), node_term - branch_terms
     )
 
 

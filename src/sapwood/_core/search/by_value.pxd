@@ -1,19 +1,17 @@
-"""Tries features by their values, one in each lane, where no order is needed: in a node so small
-that its rows can be compared in pairs, and for the random splitter.
-"""
+"""The random splitter on the values of X, which needs no order: a feature in each lane."""
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from sapwood._core._bud cimport BY_VALUE
 from sapwood._core._node cimport GOES_LEFT, GOES_RIGHT
 from sapwood._core._random cimport RANDOM_SPLIT, draw
-from sapwood._core._simd cimport LANES, TOP_BIT, Reals, load_fields, splat, store
-from sapwood._core.ordering.ranks cimport Ranks, collect
+from sapwood._core._simd cimport LANES, TOP_BIT, Reals, larger, load_fields, smaller, splat, store
 from sapwood._core.ordering.runs cimport Run
 from sapwood._core.scoring.classes cimport make_units
 from sapwood._core.scoring.targets cimport GINI_COUNTS, SQUARES, Targets, Word
 from sapwood._core.search.contest cimport (
-    Contest, constraints_on, leading_lane, mark_constant, start_run, takes_lead,
+    Contest, constraints_on, leading_lane, start_run, takes_lead,
 )
 from sapwood._core.search.draws cimport (
     Draws, draw_thresholds, forbid_small_sides, run_of_draw, score_draws, weigh_classes,
@@ -22,75 +20,56 @@ from sapwood._core.search.scan cimport Cut, score_cut
 
 
 cdef inline void try_values(Contest* c, Py_ssize_t n_lanes) noexcept nogil:
+    """Draw and score a threshold for each of the features that are `unread`."""
     cdef const char* cells = c.cells
     cdef const uint32_t* rows = c.node.rows
     cdef double* block = c.block
-    cdef Py_ssize_t i, stride = c.row_stride
-    for i in range(c.node.count):
-        store(block + i * LANES, load_fields(cells + rows[i] * stride, c.offsets, n_lanes))
-    try_draws(c, c.unread, n_lanes, c.node.count, c.ranks.identity, 0)
-
-
-cdef inline void try_sparse_draw(Contest* c, uint32_t feature) noexcept nogil:
-    cdef Ranks* r = &c.ranks
-    cdef Py_ssize_t i
-    collect(r, &c.columns[feature], feature, &c.node, True)
-    if r.low == r.high:
-        mark_constant(c, feature)
-        return
-    for i in range(r.count):
-        store(c.block + i * LANES, splat(c.columns[feature].values[r.ranks[i]]))
-    try_draws(c, &feature, 1, r.count, r.indices, r.hole_rows)
-
-
-cdef inline void try_draws(
-    Contest* c,
-    const uint32_t* features,
-    Py_ssize_t n_lanes,
-    Py_ssize_t count,
-    const uint32_t* indices,
-    Py_ssize_t hole_rows,
-) noexcept nogil:
-    """Draw and score a threshold for each lane of the block, whose rows are those of `indices`."""
-    cdef const Targets* t = &c.targets
-    cdef bint is_plain = indices == c.ranks.identity and t.n_outputs == 1
-    cdef bint by_class = is_plain and t.scorer >= GINI_COUNTS
-    cdef double scores[LANES]
-    cdef Py_ssize_t lane, cut
-    cdef Reals lane_scores
-    cdef Draws draws
-    cdef Run* run
+    cdef Py_ssize_t i, stride = c.row_stride, n_rows = c.node.count
     cdef uint64_t drawn[LANES]
-    for lane in range(LANES):
-        drawn[lane] = draw(c.seed, RANDOM_SPLIT, features[min(lane, n_lanes - 1)])
-    draw_thresholds(&draws, c.block, count, drawn)
-    if not by_class:
-        make_units(&c.targets)
-    cdef Py_ssize_t min_rows = 1 if is_plain else c.min_rows
-    if min_rows < c.min_rows:
-        forbid_small_sides(&draws, c.block, count, c.min_rows)
-    if is_plain and t.scorer == SQUARES and c.min_weight == 0 and c.monotonic == NULL:
-        lane_scores = score_draws(&draws, c.block, t)
-        lane = leading_lane(c, lane_scores, features, n_lanes)
-        store(scores, lane_scores)
-        offer_draw(c, features[lane], &draws, lane, Cut(scores[lane], 1, 0))
-        return
+    cdef Draws draws
+    cdef Reals x, low = splat(INFINITY), high = splat(-INFINITY)
+    for i in range(n_rows):
+        x = load_fields(cells + rows[i] * stride, c.offsets, n_lanes)
+        store(block + i * LANES, x)
+        low, high = smaller(x, low), larger(x, high)
+    for i in range(LANES):
+        drawn[i] = draw(c.seed, RANDOM_SPLIT, c.unread[min(i, n_lanes - 1)])
+    draw_thresholds(&draws, low, high, drawn)
+    if c.min_rows > 1:
+        forbid_small_sides(&draws, block, n_rows, c.min_rows)
+    if c.targets.scorer == SQUARES and c.min_weight == 0 and c.monotonic == NULL:
+        offer_best_lane(c, &draws, n_lanes)
+    else:
+        offer_each_lane(c, &draws, n_lanes)
+
+
+cdef inline void offer_best_lane(Contest* c, const Draws* draws, Py_ssize_t n_lanes) noexcept nogil:
+    cdef double scores[LANES]
+    make_units(&c.targets)
+    cdef Reals lane_scores = score_draws(draws, c.block, &c.targets)
+    cdef Py_ssize_t lane = leading_lane(c, lane_scores, c.unread, n_lanes)
+    store(scores, lane_scores)
+    offer_draw(c, c.unread[lane], draws, lane, Cut(scores[lane], 1, 0))
+
+
+cdef inline void offer_each_lane(Contest* c, const Draws* draws, Py_ssize_t n_lanes) noexcept nogil:
+    cdef Targets* t = &c.targets
+    cdef bint by_class = t.n_outputs == 1 and t.scorer >= GINI_COUNTS
+    cdef Py_ssize_t lane, position
+    cdef Run* run
+    cdef Cut cut
     if by_class:
-        weigh_classes(&draws, c.block, t, c.class_lanes)
+        weigh_classes(draws, c.block, t, c.class_lanes)
+    else:
+        make_units(t)
     for lane in range(n_lanes):
-        run = start_run(c, features[lane])
+        run = start_run(c, c.unread[lane])
         if by_class:
-            cut = run_of_classes(t, c.class_lanes + lane, c.ranks.merged, run)
+            position = run_of_classes(t, c.class_lanes + lane, c.ranks.merged, run)
         else:
-            run.units, run.count, run.hole_rows = t.units, count, hole_rows
-            cut = run_of_draw(&draws, lane, c.block, indices, run)
-        offer_draw(
-            c,
-            features[lane],
-            &draws,
-            lane,
-            score_cut(t, run, constraints_on(c, run.feature), min_rows, cut),
-        )
+            position = run_of_draw(draws, lane, c.block, t, run)
+        cut = score_cut(t, run, constraints_on(c, run.feature), 1, position)
+        offer_draw(c, run.feature, draws, lane, cut)
 
 
 cdef inline Py_ssize_t run_of_classes(
@@ -107,10 +86,12 @@ cdef inline Py_ssize_t run_of_classes(
     return n if 0 < weight < <int64_t>t.weight else 0
 
 
-cdef inline void offer_draw(
+cdef inline bint offer_draw(
     Contest* c, uint32_t feature, const Draws* draws, Py_ssize_t lane, Cut cut
 ) noexcept nogil:
-    if takes_lead(c, feature, cut.score, cut.score):
-        c.split.threshold, c.split.middle = draws.thresholds[lane], cut.middle
-        c.split.basis = BY_VALUE
-        c.split.missing = GOES_LEFT if draws.missing[lane] < 0 else GOES_RIGHT
+    """Return whether it takes the lead."""
+    if not takes_lead(c, feature, cut.score, cut.score):
+        return False
+    c.split.basis, c.split.threshold, c.split.middle = BY_VALUE, draws.thresholds[lane], cut.middle
+    c.split.missing = GOES_LEFT if draws.missing[lane] < 0 else GOES_RIGHT
+    return True

@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 from sapwood._core._random cimport fraction
 from sapwood._core._simd cimport (
     LANES, TOP_BIT, Mask, Reals, add, add_if, both, choose, has_bit, is_at_most, is_equal,
-    is_greater, is_nan, larger, load, multiply, smaller, splat, store, subtract,
+    is_greater, is_nan, larger, load, multiply, splat, store, subtract,
 )
 from sapwood._core.ordering.runs cimport Run
 from sapwood._core.scoring.criteria cimport separation
@@ -24,14 +24,11 @@ cdef struct Draws:
 
 
 cdef inline void draw_thresholds(
-    Draws* draws, const double* block, Py_ssize_t count, const uint64_t* drawn
+    Draws* draws, Reals low, Reals high, const uint64_t* drawn
 ) noexcept nogil:
-    cdef Reals x, low = splat(INFINITY), high = splat(-INFINITY)
+    """`low` and `high` are each lane's least and greatest present values."""
     cdef double shares[LANES]
     cdef Py_ssize_t i
-    for i in range(count):
-        x = load(block + i * LANES)
-        low, high = smaller(x, low), larger(x, high)
     for i in range(LANES):
         shares[i] = fraction(drawn[i])
     cdef Mask varies = is_greater(high, low)
@@ -57,15 +54,21 @@ cdef inline Reals score_draws(
     const Draws* draws, const double* block, const Targets* t
 ) noexcept nogil:
     """Each lane's score under SQUARES; -INFINITY where a side is empty."""
-    cdef const double* units = <const double*>t.units
+    cdef double* units = <double*>t.units
     cdef Reals thresholds = load(draws.thresholds), missing = load(draws.missing)
-    cdef Reals weight = splat(0), sum = splat(0)
-    cdef Py_ssize_t i
+    cdef Reals weights[2]
+    cdef Reals sums[2]
+    cdef Py_ssize_t i, row, bank
     cdef Mask left
-    for i in range(t.n_rows):
-        left = goes_left(load(block + i * LANES), thresholds, missing)
-        weight = add_if(left, weight, splat(units[2 * i]))
-        sum = add_if(left, sum, splat(units[2 * i + 1]))
+    weights[0] = weights[1] = sums[0] = sums[1] = splat(0)
+    units[2 * t.n_rows] = units[2 * t.n_rows + 1] = 0  # for an odd number of rows
+    for i from 0 <= i < t.n_rows by 2:
+        for bank in range(2):
+            row = i + bank
+            left = goes_left(load(block + row * LANES), thresholds, missing)
+            weights[bank] = add_if(left, weights[bank], splat(units[2 * row]))
+            sums[bank] = add_if(left, sums[bank], splat(units[2 * row + 1]))
+    cdef Reals weight = add(weights[0], weights[1]), sum = add(sums[0], sums[1])
     return larger(
         separation(weight, sum, splat(t.weight), splat(t.outputs[0].sum)), splat(-INFINITY)
     )
@@ -110,18 +113,18 @@ cdef inline void weigh_classes(
 
 
 cdef inline Py_ssize_t run_of_draw(
-    const Draws* draws, Py_ssize_t lane, const double* block, const uint32_t* indices, Run* run
+    const Draws* draws, Py_ssize_t lane, const double* block, const Targets* t, Run* run
 ) noexcept nogil:
-    """Fill a run whose only cut is a lane's draw, and return that cut. A hole comes last."""
+    """Fill a run whose only cut is a lane's draw, and return that cut."""
     cdef double x, threshold = draws.thresholds[lane]
-    cdef bint left = False, missing_left = draws.missing[lane] <= threshold
-    cdef Py_ssize_t i, n_left = 0, last_right = run.count - 1
+    cdef bint left, missing_left = draws.missing[lane] <= threshold
+    cdef Py_ssize_t i, n_left = 0, last_right = t.n_rows - 1
     cdef uint32_t* entries = run.entries
-    for i in range(run.count):
+    for i in range(t.n_rows):
         x = block[i * LANES + lane]
         left = (x <= threshold) | (x != x) & missing_left
-        entries[n_left] = entries[last_right] = indices[i]
+        entries[n_left] = entries[last_right] = i
         n_left, last_right = n_left + left, last_right - 1 + left
     entries[n_left] |= TOP_BIT
-    run.hole = n_left - left if run.hole_rows else run.count
+    run.units, run.count, run.hole = t.units, t.n_rows, t.n_rows
     return n_left

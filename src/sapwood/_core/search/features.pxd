@@ -1,20 +1,19 @@
 """Decides which features a node tries, and in which way."""
 
 from libc.math cimport INFINITY
-from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from sapwood._core._bud cimport Split
 from sapwood._core._pace cimport spend
+from sapwood._core._presort cimport Column
 from sapwood._core._random cimport FEATURE_DRAW, below, draw
 from sapwood._core._simd cimport LANES, prefetch
 from sapwood._core.ordering.ranks cimport prefetch_stored
+from sapwood._core.search.abreast cimport Block, add_feature, close_block, fits_block, open_block
 from sapwood._core.search.by_rank cimport try_ranks, try_waiting
-from sapwood._core.search.by_value cimport try_sparse_draw, try_values
+from sapwood._core.search.by_value cimport try_values
 from sapwood._core.search.contest cimport Contest, Lead, Span, covers, is_constant
-
-cdef enum:
-    NO_OFFSET = 1  # no double of an aligned array lies there
+from sapwood._core.search.drawn_ranks cimport try_drawn_rank
 
 
 cdef struct Candidate:
@@ -25,7 +24,9 @@ cdef struct Candidate:
 cdef struct Features:
     Py_ssize_t count
     Py_ssize_t n_tried      # max_features
-    ptrdiff_t* offsets      # within a row of X; NO_OFFSET if a feature cannot be tried by value
+    Py_ssize_t abreast_rows
+    Py_ssize_t ranked_rows
+    Block* block
     uint32_t* order         # column order, between nodes
     uint32_t* swapped_with  # to undo the draws
     uint32_t* by_rank       # those of a node that were not tried by value
@@ -70,18 +71,23 @@ cdef inline int try_features(
     cdef Py_ssize_t i, n_with_levels = 0
     if c.random:
         features, count = f.by_rank, try_by_value(c, f, features, count)
+    cdef bint abreast = count > 1 and c.node.count <= f.abreast_rows and open_block(f.block, &c.targets)
     for i in range(count):
         if c.cells == NULL and i + 4 < count:
             prefetch_stored(&c.columns[features[i + 4]])
         if is_constant(c, features[i]):
             continue
-        if c.columns[features[i]].has_levels:  # these come last, when most need no scan
+        if abreast and fits_block(f.block, c, features[i]):
+            add_feature(f.block, c, features[i])
+        elif c.columns[features[i]].has_levels:  # these come last, when most need no scan
             f.with_levels[n_with_levels], n_with_levels = features[i], n_with_levels + 1
         elif c.random:
-            try_sparse_draw(c, features[i])
+            try_drawn_rank(c, features[i])
         else:
             try_ranks(c, features[i])
         spend(&c.pace, c.node.count)
+    if abreast:
+        close_block(f.block, c)
     if c.n_waiting:
         try_waiting(c)
     for i in range(n_with_levels):
@@ -94,17 +100,18 @@ cdef inline Py_ssize_t try_by_value(
     Contest* c, Features* f, const uint32_t* features, Py_ssize_t count
 ) except -1 nogil:
     """Try those that can be, and return how many are left in `by_rank`."""
-    cdef const ptrdiff_t* offsets = f.offsets
+    cdef const Column* column
     cdef const Span* spans = c.constant_in
     cdef int32_t start = c.node.start, end = start + c.node.count
     cdef Py_ssize_t i, n_lanes = 0, n_left = 0
     cdef uint32_t feature
     for i in range(count):
         feature = features[i]
-        if offsets[feature] == NO_OFFSET:
+        column = &c.columns[feature]
+        if column.cells == NULL or column.ranks != NULL and c.node.count >= f.ranked_rows:
             f.by_rank[n_left], n_left = feature, n_left + 1
             continue
-        c.unread[n_lanes], c.offsets[n_lanes] = feature, offsets[feature]
+        c.unread[n_lanes], c.offsets[n_lanes] = feature, column.cells - c.cells
         n_lanes += not covers(spans[feature], start, end)
         if n_lanes == LANES:
             try_values(c, LANES)

@@ -1,6 +1,5 @@
 """Allocates a search's working memory. A page that a fit never touches costs it nothing."""
 
-from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from sapwood._core._bud cimport MAX_TWIG_ROWS
@@ -14,9 +13,10 @@ from sapwood._core.ordering.planes cimport Field, Planes
 from sapwood._core.ordering.ranks cimport Ranks
 from sapwood._core.scoring.keyed cimport Keyed
 from sapwood._core.scoring.targets cimport ABSOLUTE_ERROR, Cell, Output, Targets, Word
+from sapwood._core.search.abreast cimport Block
 from sapwood._core.search.contest cimport Contest, Span
 from sapwood._core.search.draws cimport BANKS
-from sapwood._core.search.features cimport NO_OFFSET, Candidate, Features
+from sapwood._core.search.features cimport Candidate, Features
 from sapwood._core.search.subsets cimport Level, Levels
 from sapwood._core.twigs.measure cimport COLUMN, Twigs
 from sapwood._core.twigs.search cimport TwigSearch
@@ -110,18 +110,16 @@ cdef inline int equip_contest(Contest* c, Arena arena, Columns columns, bint con
 
 
 cdef inline int equip_features(
-    Features* f, Arena arena, const Contest* c, Columns columns, bint by_gain_ratio
+    Features* f, Arena arena, Columns columns, bint by_gain_ratio
 ) except -1:
     cdef Py_ssize_t feature
     f.count = columns.n_features
     f.order, f.swapped_with = take_words(arena, f.count), take_words(arena, f.count)
     f.by_rank, f.with_levels = take_words(arena, f.count), take_words(arena, f.count)
-    f.offsets = <ptrdiff_t*>arena.take(f.count, sizeof(ptrdiff_t))
+    f.block = <Block*>arena.take(1, sizeof(Block))
     f.candidates = <Candidate*>arena.take(f.count, sizeof(Candidate)) if by_gain_ratio else NULL
     for feature in range(f.count):
-        f.order[feature], f.offsets[feature] = feature, NO_OFFSET
-        if c.columns[feature].cells != NULL:
-            f.offsets[feature] = c.columns[feature].cells - c.cells
+        f.order[feature] = feature
     return 0
 
 

@@ -13,10 +13,11 @@ from sapwood._core._simd cimport (
     LANES, Mask, Reals, add, add_if, choose, divide, is_equal, is_greater, larger, load, load_units,
     mask_bits, multiply, smaller, splat, store, subtract,
 )
+from sapwood._core.scoring.classes cimport impurity_term
 from sapwood._core.scoring.grids cimport (
     Grids, Moments, NodeInEachLane, Weighing, grids_for, lay_terms, round_weights, variance,
 )
-from sapwood._core.scoring.targets cimport MAX_COUNTED_WEIGHT, Targets
+from sapwood._core.scoring.targets cimport MAX_COUNTED_WEIGHT, Impurity, Targets
 
 cdef enum:
     COLUMN = MAX_TWIG_ROWS * LANES
@@ -102,8 +103,7 @@ cdef inline void lay_numbers(Twigs* g, bint counted, bint with_impurity) noexcep
 
 cdef inline void lay_classes(Twigs* g) noexcept nogil:
     """Each pass takes every lane's next label, and finds the one after it."""
-    cdef Reals label = splat(INFINITY), n_classes = splat(0), impurity = splat(0)
-    cdef Reals next_label, x, weight, sum, share
+    cdef Reals label = splat(INFINITY), n_classes = splat(0), next_label, x, weight, sum
     cdef Py_ssize_t i, c = 0, size = g.size
     for i from 0 <= i < size by LANES:
         label = smaller(load(g.targets + i), label)
@@ -115,16 +115,29 @@ cdef inline void lay_classes(Twigs* g) noexcept nogil:
             store(g.channels + c * size + i, weight)
             sum = add(sum, weight)
             next_label = smaller(choose(is_greater(x, label), x, splat(INFINITY)), next_label)
-        share = divide(sum, load(g.weight))
-        impurity = add(impurity, multiply(share, subtract(splat(1), share)))
         n_classes = add_if(is_greater(sum, splat(0)), n_classes, splat(1))
         store(g.totals + c * LANES, sum)
         store(g.labels + c * LANES, choose(is_greater(sum, splat(0)), label, splat(0)))
         label, c = next_label, c + 1
     g.n_channels = c
     store(g.n_values, n_classes)
-    store(g.impurity, impurity)
     store(g.impurity_unit, splat(1))
+
+
+cdef inline void share_classes(Twigs* g, Impurity kind) noexcept nogil:
+    cdef double shares[LANES]
+    cdef double terms[LANES]
+    cdef Reals impurity = splat(0)
+    cdef Py_ssize_t lane, c, n_channels = g.n_channels
+    for c in range(n_channels):
+        store(shares, divide(load(g.totals + c * LANES), load(g.weight)))
+        for lane in range(LANES):
+            terms[lane] = impurity_term(kind, shares[lane])
+        impurity = add(impurity, load(terms))
+        for lane in range(LANES):
+            g.shares[lane * n_channels + c].share = shares[lane]
+            g.shares[lane * n_channels + c].label = <int32_t>g.labels[c * LANES + lane]
+    store(g.impurity, impurity)
 
 
 cdef inline void lay_twigs(
@@ -138,6 +151,8 @@ cdef inline void lay_twigs(
     gather_twigs(g, t, rows, sites, count)
     if t.n_labels:
         lay_classes(g)
+        if with_impurity:
+            share_classes(g, t.kind)
     else:
         lay_numbers(g, t.counted, with_impurity)
 
@@ -145,15 +160,9 @@ cdef inline void lay_twigs(
 cdef inline void report_twigs(
     Twigs* g, const Targets* t, bint has_levels, Py_ssize_t count, Measure* measures
 ) noexcept nogil:
-    cdef double shares[LANES]
-    cdef Py_ssize_t lane, c, n_channels = g.n_channels
+    cdef Py_ssize_t lane, n_channels = g.n_channels
     cdef Measure* m
     cdef bint takes_many = t.counted and not has_levels
-    for c in range(n_channels if t.n_labels else 0):
-        store(shares, divide(load(g.totals + c * LANES), load(g.weight)))
-        for lane in range(LANES):
-            g.shares[lane * n_channels + c].share = shares[lane]
-            g.shares[lane * n_channels + c].label = <int32_t>g.labels[c * LANES + lane]
     for lane in range(count):
         m = measures + lane
         m.weight = g.weight[lane] * g.weight_unit[lane]

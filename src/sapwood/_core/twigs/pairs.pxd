@@ -4,12 +4,15 @@ That is quadratic, but it needs no order, and has no branches to mispredict.
 """
 
 from libc.math cimport INFINITY
+from libc.stdint cimport int64_t
 
+from sapwood._core._bud cimport MAX_TWIG_ROWS
 from sapwood._core._simd cimport (
     LANES, Mask, Reals, add, add_if, both, choose, divide, is_at_most, is_equal, larger, load,
     multiply, smaller, splat, store, subtract,
 )
-from sapwood._core.scoring.criteria cimport purity, separation
+from sapwood._core.scoring.criteria cimport entropy_gain, purity, separation
+from sapwood._core.scoring.targets cimport ENTROPY, Targets
 from sapwood._core.twigs.measure cimport COLUMN, Twigs
 
 cdef enum:
@@ -34,7 +37,7 @@ cdef struct Cuts:
     double min_rows
     double* sums  # a column for each channel: its sum over the left side of each cut
     bint has_limits
-    bint of_classes
+    const Targets* targets
 
 
 cdef struct Best:
@@ -116,7 +119,9 @@ cdef inline void try_cuts(
             channel + size,
             s.sums + c * size,
         )
-    if g.n_channels == 2:
+    if s.targets.kind == ENTROPY:
+        score_entropy(g, s, tried_size)
+    elif g.n_channels == 2:
         score_two_sums(g, s, tried_size)
     else:
         score_classes(g, s, tried_size)
@@ -136,7 +141,7 @@ cdef inline void score_two_sums(const Twigs* g, Cuts* s, Py_ssize_t tried_size) 
     cdef Reals weight = load(g.weight), sum = load(g.totals + LANES), left_weight, left_sum
     cdef const double* sums = s.sums
     cdef Py_ssize_t i, size = g.size
-    cdef bint of_classes = s.of_classes
+    cdef bint of_classes = s.targets.n_labels > 0
     for i from 0 <= i < tried_size by LANES:
         left_weight, left_sum = load(sums + i), load(sums + size + i)
         if of_classes:
@@ -166,6 +171,31 @@ cdef inline void score_classes(const Twigs* g, Cuts* s, Py_ssize_t tried_size) n
             separation(left_weight, load(s.sums + size + i), weight, load(g.totals + LANES)),
             subtract(purity(left_weight, left_terms, right_terms, weight), node_purity),
         ))
+
+
+cdef inline void score_entropy(const Twigs* g, Cuts* s, Py_ssize_t tried_size) noexcept nogil:
+    """The terms need 64 bits and come from a table, so this takes one lane at a time."""
+    cdef const int64_t* terms = s.targets.entropy_terms
+    cdef int64_t totals[MAX_TWIG_ROWS]
+    cdef int64_t weight, node_terms, left, left_weight, class_terms, side_terms
+    cdef double score
+    cdef Py_ssize_t lane, i, c, n_classes = g.n_channels, size = g.size
+    cdef const double* sums = s.sums
+    for lane in range(LANES):
+        weight = <int64_t>g.weight[lane]
+        node_terms = 0
+        for c in range(n_classes):
+            totals[c] = <int64_t>g.totals[c * LANES + lane]
+            node_terms += terms[totals[c]]
+        for i from lane <= i < tried_size by LANES:
+            left_weight = class_terms = 0
+            for c in range(n_classes):
+                left = <int64_t>sums[c * size + i]
+                left_weight += left
+                class_terms += terms[left] + terms[totals[c] - left]
+            side_terms = terms[left_weight] + terms[weight - left_weight]
+            score = entropy_gain(s.targets, class_terms - node_terms, side_terms, terms[weight])
+            s.scores[i] = score if 0 < left_weight < weight else -INFINITY
 
 
 cdef inline void forbid_small_sides(

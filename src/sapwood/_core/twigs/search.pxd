@@ -2,12 +2,13 @@
 
 from libc.math cimport INFINITY, NAN
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
 from sapwood._core._bud cimport MAX_TWIG_ROWS, Site, Split
-from sapwood._core._math cimport Bits
+from sapwood._core._math cimport Bits, power_of_two
 from sapwood._core._node cimport GOES_LEFT, GOES_RIGHT, SAW_MISSING, THRESHOLD
 from sapwood._core._pace cimport spend
+from sapwood._core._presort cimport Column
 from sapwood._core._random cimport RANDOM_SPLIT, TIE_BREAK, draw
 from sapwood._core._simd cimport (
     LANES, Mask, Reals, add, add_if, both, choose, divide, either, has_lower_bits, is_at_most,
@@ -16,7 +17,7 @@ from sapwood._core._simd cimport (
 )
 from sapwood._core.ordering.partition cimport fix_threshold
 from sapwood._core.scoring.chance cimport Chance, chance_score, effective_rows
-from sapwood._core.scoring.targets cimport Word
+from sapwood._core.scoring.targets cimport ENTROPY, GINI, Word
 from sapwood._core.search.contest cimport Contest, gain_of
 from sapwood._core.search.draws cimport Draws, draw_thresholds
 from sapwood._core.search.features cimport Features, place_to_swap
@@ -45,6 +46,7 @@ cdef struct TwigSearch:
     double sides[LANES]     # a bit for each row that goes right
     uint32_t rows[COLUMN]
     Cuts cuts
+    bint reads_ranks
     const uint32_t* features  # the one that each lane is trying
     uint32_t* orders        # as in Features, but with a number for each lane, like the next
     uint32_t* swapped_with
@@ -114,7 +116,9 @@ cdef inline void begin_twigs(
         for i in range(longest):
             w.rows[i * LANES + lane] = row = rows[min(i, last)]
             w.row_offsets[i * LANES + lane] = row * row_stride
-    if c.targets.n_labels:
+    if c.targets.kind == ENTROPY:
+        weight = splat(power_of_two(c.targets.log_bits))
+    elif c.targets.kind == GINI:
         weight = choose(
             is_equal(load(g.n_values), splat(2)), multiply(weight, splat(0.5)), splat(1)
         )
@@ -135,22 +139,19 @@ cdef inline void begin_twigs(
 cdef inline void try_feature(
     TwigSearch* w, const Twigs* g, const Contest* c, const Features* f, Mask is_open, Leads* leads
 ) noexcept nogil:
-    cdef const char* cells[LANES]
     cdef double has_levels[LANES]
     cdef double allowances[LANES]
     cdef Py_ssize_t i, size = g.size
-    for i in range(LANES):
-        cells[i] = c.cells + w.features[i] * c.column_stride
-    cdef Reals x = load_each(cells, w.row_offsets), first = x, allowance = splat(0)
-    cdef Mask is_missing = is_nan(x), is_constant = is_equal(x, x)
-    store(w.column, x)
-    for i from LANES <= i < size by LANES:
-        x = load_each(cells, w.row_offsets + i)
-        store(w.column + i, x)
-        is_missing, is_constant = either(is_missing, is_nan(x)), both(
-            is_constant, is_equal(x, first)
-        )
-    if not mask_bits(is_open) & ~mask_bits(is_constant):
+    if w.reads_ranks:
+        read_ranks(w, c, size)
+    else:
+        read_values(w, c, size)
+    cdef Reals x, low = splat(INFINITY), high = splat(-INFINITY), allowance = splat(0)
+    cdef Mask is_missing = is_nan(low)
+    for i from 0 <= i < size by LANES:
+        x = load(w.column + i)
+        is_missing, low, high = either(is_missing, is_nan(x)), smaller(x, low), larger(x, high)
+    if not mask_bits(both(is_open, either(is_missing, is_greater(high, low)))):
         return
 
     cdef Best best = Best(splat(-INFINITY), splat(-INFINITY)), on_right
@@ -166,7 +167,7 @@ cdef inline void try_feature(
                 allowances[i] = chance_score(Chance(w.chance[i], 0), allowances[i], g.n_rows[i])
             allowance = choose(of_levels, load(allowances), allowance)
     if c.random:
-        missing = try_draw(w, g, &best)
+        missing = try_draw(w, g, low, high, &best)
     else:
         try_cuts(g, &w.cuts, w.column, w.column, size, &best)
         if mask_bits(is_missing):
@@ -181,6 +182,34 @@ cdef inline void try_feature(
     enter(w, c, size, is_open, leads, best, subtract(best.score, allowance), missing)
 
 
+cdef inline void read_values(TwigSearch* w, const Contest* c, Py_ssize_t size) noexcept nogil:
+    cdef const char* cells[LANES]
+    cdef Py_ssize_t i
+    for i in range(LANES):
+        cells[i] = c.cells + w.features[i] * c.column_stride
+    for i from 0 <= i < size by LANES:
+        store(w.column + i, load_each(cells, w.row_offsets + i))
+
+
+cdef inline void read_ranks(TwigSearch* w, const Contest* c, Py_ssize_t size) noexcept nogil:
+    """Read the same values, but through the ranks where those are far smaller than X."""
+    cdef const Column* column
+    cdef const uint8_t* ranks
+    cdef const double* values
+    cdef const char* cells
+    cdef Py_ssize_t i, lane
+    for lane in range(LANES):
+        column = &c.columns[w.features[lane]]
+        ranks, values = <const uint8_t*>column.ranks, column.values
+        if column.width == 1 and values != NULL:
+            for i from lane <= i < size by LANES:
+                w.column[i] = values[ranks[w.rows[i]]]
+        else:
+            cells = c.cells + w.features[lane] * c.column_stride
+            for i from lane <= i < size by LANES:
+                w.column[i] = (<const double*>(cells + w.row_offsets[i]))[0]
+
+
 cdef inline void fill_missing(TwigSearch* w, Py_ssize_t size, Reals missing) noexcept nogil:
     cdef Py_ssize_t i
     cdef Reals x
@@ -189,13 +218,15 @@ cdef inline void fill_missing(TwigSearch* w, Py_ssize_t size, Reals missing) noe
         store(w.filled + i, choose(is_nan(x), missing, x))
 
 
-cdef inline Reals try_draw(TwigSearch* w, const Twigs* g, Best* best) noexcept nogil:
+cdef inline Reals try_draw(
+    TwigSearch* w, const Twigs* g, Reals low, Reals high, Best* best
+) noexcept nogil:
     cdef uint64_t drawn[LANES]
     cdef Draws draws
     cdef Py_ssize_t lane
     for lane in range(LANES):
         drawn[lane] = draw(w.seeds[lane], RANDOM_SPLIT, w.features[lane])
-    draw_thresholds(&draws, w.column, g.size // LANES, drawn)
+    draw_thresholds(&draws, low, high, drawn)
     fill_missing(w, g.size, load(draws.missing))
     try_cuts(g, &w.cuts, w.filled, draws.thresholds, LANES, best)
     return load(draws.missing)
