@@ -66,6 +66,12 @@ def test_an_unseen_value_stops_at_its_split():
     assert (rule.prediction, rule.rows) == ("是", 0)
 
 
+def test_merged_exclusions_are_in_the_order_of_the_levels():
+    X = {"c": list("aaaaaaaabz")}
+    model = sapwood.DecisionTreeRegressor().fit(X, [0] * 8 + [1, 9])
+    assert explain(model, {"c": "a"}).conditions[0].excluded == ("b", "z")
+
+
 def test_explain_takes_one_row_in_any_form():
     model, X, _ = iris()
     frame = pd.DataFrame(X)

@@ -85,6 +85,27 @@ def test_times(run, step, form):
     assert run(export_sql(model), new) == model.predict(new).tolist()
 
 
+@pytest.mark.parametrize("step", [*STEPS, dt.timedelta(minutes=97)])
+@pytest.mark.parametrize("minutes", [0, 60, -30, 345, -720, 840])
+@pytest.mark.parametrize("as_levels", [False, True])
+def test_times_stored_with_any_offset(step, minutes, as_levels):
+    start, zone = START.replace(tzinfo=dt.UTC), dt.timezone(dt.timedelta(minutes=minutes))
+    model = DecisionTreeClassifier(categorical_features=[as_levels])
+    model.fit({"t": [start + i * step for i in (0, 2, 3, 8)]}, [0, 1] * 2)
+    times = [(start + i * step / 2).astimezone(zone) for i in range(-7, 24)]
+    sql, expected = export_sql(model), model.predict({"t": [None, *times]}).tolist()
+    assert in_duckdb(sql, {"t": [None, *times]}) == expected
+    for spell in str, lambda t: t.isoformat().replace("+00:00", "Z"):
+        assert in_sqlite(sql, {"t": [None, *map(spell, times)]}) == expected
+
+
+def test_a_deep_tree_of_times_with_a_zone():
+    zone = dt.timezone(dt.timedelta(hours=2))
+    X = {"t": [START.replace(tzinfo=zone) + i * STEPS[1] for i in range(2**10)]}
+    model = DecisionTreeRegressor().fit(X, range(2**10))
+    assert in_sqlite(export_sql(model), {"t": X["t"][::50]}) == list(range(0, 2**10, 50))
+
+
 @pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
 def test_timestamps_of_each_unit(unit):
     X = {"t": np.datetime64(START, unit) + np.arange(12)}

@@ -67,6 +67,8 @@ class Condition(NamedTuple):
         if levels is not None:
             allowed = set(levels if other.levels is None else other.levels) - excluded.keys()
             levels, excluded = tuple(level for level in levels if level in allowed), {}
+        elif self.excluded and other.excluded:
+            excluded = dict.fromkeys(level for level in self.column.levels if level in excluded)
         return self._replace(
             missing=self.missing and other.missing,
             above=_tighter(max, self.above, other.above),

@@ -16,6 +16,7 @@ from sapwood._export.description import Description
 from sapwood._export.sql_terms import literal, quote, sql_test
 
 MAX_NESTING = 8  # leaves room for the query around the expression
+MAX_ZONED_NESTING = 4  # a test of a time with a zone nests too
 
 
 def export_sql(
@@ -43,6 +44,8 @@ def export_sql(
     output = chosen_output(tree.fitted, output)
     _check_names(tree)
     prefix = "" if table is None else quote(str(table), '"') + "."
+    has_zones = any(column.zoned for column in tree.fitted.schema.columns)
+    deepest = MAX_ZONED_NESTING if has_zones else MAX_NESTING
 
     def result(node: int) -> str:
         return literal(tree.predictions(node)[output])
@@ -63,7 +66,7 @@ def export_sql(
         head = f"{indent}WHEN {' AND '.join(tests)} THEN" if tests else f"{indent}ELSE"
         if stops or tree.is_leaf(node):
             lines.append(f"{head} {result(node)}")
-        elif tests and nesting < MAX_NESTING:
+        elif tests and nesting < deepest:
             lines.append(f"{head} CASE")
             waiting += [f"{indent}END", (node, False, (), nesting + 1)]
         else:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from sapwood._export.conditions import Condition
+from sapwood._export.sql_zones import zoned_test
 from sapwood._table import ColumnKind
 
 TINY = 2.0**-500
@@ -77,9 +78,10 @@ def _membership(name: str, condition: Condition) -> str:
     texts = list(map(literal, levels))
     if all(isinstance(level, dt.date | dt.time) for level in levels):
         if condition.column.zoned:
-            texts = [f"'{np.datetime64(level, 'us').item()}+00:00'" for level in levels]
-        else:  # the spellings of one time differ only in their trailing zeros
-            name, *texts = (f"RTRIM({text}, ' :.0')" for text in (_as_text(name), *texts))
+            tests = (zoned_test(name, "=", np.datetime64(level, "us")) for level in levels)
+            return f"{'NOT ' * bool(condition.excluded)}({' OR '.join(tests)})"
+        # The spellings of one time differ only in their trailing zeros.
+        name, *texts = (f"RTRIM({text}, ' :.0')" for text in (_as_text(name), *texts))
     equals, among = ("=", "IN") if condition.levels else ("<>", "NOT IN")
     return f"{name} {among} ({', '.join(texts)})" if texts[1:] else f"{name} {equals} {texts[0]}"
 
@@ -95,10 +97,10 @@ def _comparison(name: str, condition: Condition, sign: str, bound: float) -> str
         return f"{name} {sign} {literal(value.astype('m8[us]').item())}"
     is_clock = column.kind == ColumnKind.TIME
     instant = np.datetime64(0, "s") + value if is_clock else value
+    if column.zoned:
+        return zoned_test(name, sign, instant.astype("M8[us]"))
     day, time = str(instant.astype("M8[us]")).split("T")
     text = time if is_clock else f"{day} {time}"
-    if column.zoned:
-        return f"{name} {sign} '{text}+00:00'"
     # SQLite has only text, and DuckDB would round the bound to the column's unit. So text is
     # compared, with every digit that a stored value may have.
     nanoseconds = str(instant.astype("M8[ns]"))[-3:] if column.tick == 1 else "999"
