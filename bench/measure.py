@@ -63,13 +63,13 @@ def first_call(call: Callable[[], Any], clock: Callable[[], float]) -> tuple[Any
     """The outcome of a call, its time, and the memory and threads that it used."""
     before = resident_mib("VmRSS")
     Path("/proc/self/clear_refs").write_text("5")  # starts a new high-water mark
-    clocks = clock, time.perf_counter, time.process_time, time.thread_time
+    clocks = clock, time.perf_counter, time.process_time
     starts = [read() for read in clocks]
     outcome = call()
-    seconds, wall, cpu, own = (read() - start for read, start in zip(clocks, starts, strict=True))
+    seconds, wall, cpu = (read() - start for read, start in zip(clocks, starts, strict=True))
     peak, kept = resident_mib("VmHWM"), resident_mib("VmRSS")
     memory = {"peak MiB": max(peak - before, 0), "working MiB": max(peak - kept, 0)}
-    return outcome, seconds, memory | {"busy threads": cpu / wall, "caller's share": own / cpu}
+    return outcome, seconds, memory | {"busy threads": cpu / wall}
 
 
 def turns(task: Task, data: Data, cpu_time: bool) -> Iterator[Facts]:

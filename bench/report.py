@@ -60,10 +60,10 @@ def verdicts(result: Result) -> Iterator[tuple[str, str]]:
 def thread_costs(result: Result) -> str:
     two, one = result["contenders"][OURS], result["contenders"]["one thread"]
     amdahl = max(2 * two["seconds"] / one["seconds"] - 1, 0)
-    caller = two["caller's share"]
+    alone = max(2 / two["busy threads"] - 1, 0)
     return (
-        f"serial share {amdahl:.1%} by Amdahl's law; the calling thread did {caller:.1%} of the "
-        f"work; the second thread added {two['peak MiB'] - one['peak MiB']:.1f} MiB"
+        f"serial share {amdahl:.1%} by Amdahl's law, and {alone:.1%} by CPU time; "
+        f"the second thread added {two['peak MiB'] - one['peak MiB']:.1f} MiB"
     )
 
 

@@ -15,13 +15,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
-    from threading import Event
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_WAKE_SECONDS = 0.05  # on Windows, Ctrl-C does not end a wait
+
 _executor: ContextVar[tuple[Executor, int]] = ContextVar("executor")
-_abandoned: ContextVar[Event | None] = ContextVar("abandoned", default=None)
+# The errors so far of each map that this thread works for.
+_failures: ContextVar[tuple[list[BaseException], ...]] = ContextVar("failures", default=())
 
 
 class _Abandoned(BaseException):
@@ -93,40 +95,50 @@ def in_threads(
     if n_threads <= 1:
         return list(map(function, items))
 
-    from concurrent.futures import ThreadPoolExecutor
-    from threading import Event
+    from threading import Thread
 
     waiting = deque(enumerate(items))
     results: list[Any] = [None] * len(waiting)
-    abandoned = Event()
+    failures: list[BaseException] = []
+    helpers: list[Thread] = []
 
     def work() -> None:
-        _abandoned.set(abandoned)
-        while not abandoned.is_set():
+        _failures.set((*_failures.get(), failures))
+        try:
+            while True:
+                checkpoint()
+                try:
+                    index, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[index] = function(item)
+        except BaseException as error:
+            failures.append(error)
+
+    try:
+        for _ in range(min(n_threads, len(results)) - 1):
+            helper = Thread(target=copy_context().run, args=(work,), name="sapwood")
             try:
-                index, item = waiting.popleft()
-            except IndexError:
-                return
-            results[index] = function(item)
-
-    def start() -> Future[None]:
-        try:
-            return pool.submit(copy_context().run, work)
-        except RuntimeError as error:  # no room for the thread's stack
-            raise MemoryError("Could not start another thread; lower n_jobs.") from error
-
-    with ThreadPoolExecutor(n_threads, "sapwood") as pool:
-        try:
-            list(_as_finished([start() for _ in range(min(n_threads, len(results)))]))
-        finally:
-            abandoned.set()
+                helper.start()
+            except RuntimeError as error:  # no room for the thread's stack
+                raise MemoryError("Could not start another thread; lower n_jobs.") from error
+            helpers.append(helper)
+        copy_context().run(work)
+        for helper in helpers:
+            while helper.is_alive():
+                helper.join(_WAKE_SECONDS)
+    except BaseException as error:
+        failures.append(error)
+        for helper in helpers:
+            helper.join()
+    if failures:
+        raise failures[0]
     return results
 
 
 def checkpoint() -> None:
     """Long work calls this often. Only the main thread sees Ctrl-C; the others learn of it here."""
-    abandoned = _abandoned.get()
-    if abandoned is not None and abandoned.is_set():
+    if any(_failures.get()):
         raise _Abandoned
 
 
@@ -135,8 +147,7 @@ def _as_finished(futures: Iterable[Future[Result]]) -> Iterator[Result]:
 
     pending = set(futures)
     while pending:
-        # Wake now and then: on Windows, Ctrl-C does not end a wait.
-        done, pending = wait(pending, 0.05, FIRST_COMPLETED)
+        done, pending = wait(pending, _WAKE_SECONDS, FIRST_COMPLETED)
         checkpoint()
         for future in done:
             yield future.result()

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import pickle
+import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from sapwood import RandomForestClassifier, RandomForestRegressor, use_executor
-from sapwood._parallel import in_threads, thread_count
+from sapwood._parallel import checkpoint, in_threads, thread_count
 
 
 def fingerprint(forest):
@@ -54,6 +55,27 @@ def test_threads_keep_order_and_pass_on_errors():
     assert in_threads(str, [], 3) == []
     with pytest.raises(ZeroDivisionError):
         in_threads(lambda n: 1 / n, range(-5, 5), 3)
+
+
+def test_an_error_stops_the_threads_of_an_inner_map():
+    started = threading.Event()
+
+    def wait_for_ever(_):
+        started.set()
+        while True:
+            checkpoint()
+
+    def fail_or_wait(fails):
+        if not fails:
+            return in_threads(wait_for_ever, range(2), 2)
+        started.wait()
+        raise KeyError
+
+    for order in [True, False], [False, True]:
+        started.clear()
+        with pytest.raises(KeyError):
+            in_threads(fail_or_wait, order, 2)
+        assert "sapwood" not in {thread.name for thread in threading.enumerate()}
 
 
 def test_many_threads_predict_with_one_model(forest, table, grid):

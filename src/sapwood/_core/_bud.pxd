@@ -12,8 +12,8 @@ cdef enum:
 # How a split at a threshold tells its rows' sides, until they have been divided.
 cdef enum Basis:
     BY_VALUE  # `threshold` goes left
-    BY_RANK   # the rank `low` goes left; the node's next, `high`, goes right
-    BY_LIST   # the first `low` entries of the feature's list go left; from `high` on all are missing
+    BY_RANK   # ranks up to `low` go left; `high` is the node's next, or NO_RANK if unknown
+    BY_LIST   # the first `low` entries of the list go left; those from `high` on are missing
 
 
 cdef struct Split:

@@ -18,9 +18,10 @@ from libc.stdlib cimport free
 
 from sapwood._core._bud cimport MAX_TWIGS, Bud, Measure, Range, Site, Split
 from sapwood._core._draft cimport (
-    Draft, Sizes, append_nodes, append_subset, copy_shares, free_draft, graft, nodes_of,
-    reserve_nodes, send_missing_to_heavier, set_leaf, set_shares, set_values, stats_of, subset_at,
+    Draft, Sizes, append_nodes, append_subset, copy_shares, free_draft, nodes_of, reserve_nodes,
+    send_missing_to_heavier, set_leaf, set_shares, set_values, stats_of, subset_at,
 )
+from sapwood._core._graft cimport graft
 from sapwood._core._heap cimport Ranked, pop, push
 from sapwood._core._memory cimport Buffer, reserve, to_array
 from sapwood._core._node cimport Node, Stats, branches_of, gains_enough, is_subset, test_of
@@ -74,7 +75,8 @@ cdef class Builder:
     cdef Draft* draft  # the one that is growing
     cdef TwigQueue twigs
     cdef Buffer buds, scratch
-    cdef Py_ssize_t n_buds, twig_rows
+    cdef Py_ssize_t n_buds
+    cdef Py_ssize_t twig_rows  # the splitter's within a bough, and otherwise 0
     cdef Py_ssize_t max_depth, min_rows, max_leaves
     cdef double min_gain
 
@@ -131,12 +133,14 @@ cdef class Builder:
     cdef int grow_depth_first(self, Py_ssize_t n_kept) except -1 nogil:
         """Expand the buds above the first `n_kept`, and all that come of them."""
         cdef Bud bud
+        cdef bint may_start
         while self.n_buds > n_kept:
             self.n_buds -= 1
             if self.bud(self.n_buds).site.node == NO_NODE:
                 continue
             bud = self.bud(self.n_buds)[0]
-            if self.twig_rows < self.splitter.twig_rows and bud.site.end - bud.site.start <= BOUGH_ROWS:
+            may_start = self.splitter.twig_rows and self.draft == &self.tree
+            if may_start and bud.site.end - bud.site.start <= BOUGH_ROWS:
                 self.grow_bough(&bud)
             else:
                 self.expand(&bud)
@@ -202,7 +206,8 @@ cdef class Builder:
                 if measures[i].is_awkward and may_split:
                     self.grow_alone(&twigs[i])
                     continue
-                ready[n_ready], n_ready, wanted = twigs[i], n_ready + may_split, wanted | may_split << i
+                ready[n_ready], n_ready = twigs[i], n_ready + may_split
+                wanted |= may_split << i
             if 8 * (n_ready - n_before) >= 7 * n_lanes:  # an idle lane costs less than regrouping
                 self.split_twigs(twigs, count, wanted)
                 n_ready = n_before

@@ -3,10 +3,9 @@
 from libc.stdint cimport INT32_MAX, UINT32_MAX, int32_t, uint32_t
 from libc.stdlib cimport free
 
-from sapwood._core._memory cimport Buffer, map_ahead, reserve
+from sapwood._core._memory cimport Buffer, reserve
 from sapwood._core._node cimport (
-    GOES_LEFT, GOES_RIGHT, SAW_MISSING, THRESHOLD, Node, Share, Stats, feature_of, is_subset,
-    kind_of, leaf_at, test_of,
+    GOES_LEFT, GOES_RIGHT, SAW_MISSING, THRESHOLD, Node, Share, Stats, feature_of, leaf_at, test_of,
 )
 
 
@@ -129,64 +128,10 @@ cdef inline void send_missing_to_heavier(Draft* d, Py_ssize_t first, Py_ssize_t 
     cdef Node* nodes = nodes_of(d)
     cdef const Stats* stats = stats_of(d)
     cdef Py_ssize_t i, left
-    cdef bint is_open
+    cdef bint is_open, goes_left
     for i in range(first, end):
         is_open = nodes[i].test == test_of(feature_of(&nodes[i]), THRESHOLD, GOES_RIGHT)
         is_open &= not stats[i].notes & SAW_MISSING
         left = nodes[i].first_child
-        nodes[i].test -= (GOES_RIGHT - GOES_LEFT) * (stats[left].weight > stats[left + is_open].weight)
-
-
-cdef inline int graft(
-    Draft* tree, int32_t stem, const Draft* bough, Buffer* scratch
-) except -1 nogil:
-    """Append a binary tree that was grown in any order, depth-first. Its root becomes `stem`."""
-    # The nodes after the root come in pairs. Pair k is 2k - 1 and 2k, and pair 0 stands for none.
-    cdef const Node* nodes = nodes_of(bough)
-    cdef Py_ssize_t k, left, right, side, old, new, n_pairs = bough.used.nodes // 2
-    reserve(scratch, 3 * (n_pairs + 1) * sizeof(int32_t))
-    cdef int32_t* sizes = <int32_t*>scratch.data  # in pairs, with all those below
-    cdef int32_t* places = sizes + n_pairs + 1
-    cdef int32_t* pair_at = places + n_pairs + 1
-    sizes[0] = places[1] = 0
-    for k in range(n_pairs, 0, -1):
-        sizes[k] = 1 + sizes[pair_below(nodes, 2 * k - 1)] + sizes[pair_below(nodes, 2 * k)]
-    for k in range(1, n_pairs + 1):
-        left, right = pair_below(nodes, 2 * k - 1), pair_below(nodes, 2 * k)
-        pair_at[places[k]] = k
-        places[left], places[right] = places[k] + 1, places[k] + 1 + sizes[left]
-
-    cdef int32_t first = append_nodes(tree, 2 * n_pairs)
-    cdef Node* new_nodes = nodes_of(tree)
-    cdef Stats* new_stats = stats_of(tree)
-    cdef const Stats* stats = stats_of(bough)
-    map_ahead(new_nodes + first, 2 * n_pairs * sizeof(Node))
-    map_ahead(new_stats + first, 2 * n_pairs * sizeof(Stats))
-    if tree.n_values:
-        map_ahead(<double*>tree.values.data + first, 2 * n_pairs * sizeof(double))
-    else:
-        reserve(&tree.shares, (tree.used.shares + bough.used.shares + 2) * sizeof(Share))
-        map_ahead(<Share*>tree.shares.data + tree.used.shares, bough.used.shares * sizeof(Share))
-    new_nodes[stem], new_stats[stem] = nodes[0], stats[0]
-    new_nodes[stem].first_child = first
-    for k in range(n_pairs):
-        for side in range(2):
-            old, new = 2 * pair_at[k] - 1 + side, first + 2 * k + side
-            new_nodes[new], new_stats[new] = nodes[old], stats[old]
-            left = pair_below(nodes, old)
-            new_nodes[new].first_child = new + (left != 0) * (first + 2 * places[left] - new)
-            if tree.n_values:
-                set_values(tree, new, <double*>bough.values.data + old * tree.n_values)
-            else:
-                copy_shares(tree, new, bough, old)
-    for new in range(first, tree.used.nodes if bough.used.subset_words else 0):
-        if is_subset(kind_of(&new_nodes[new])):
-            new_nodes[new].threshold = append_subset(
-                tree, subset_at(bough, new_nodes[new].threshold)
-            )
-    return 0
-
-
-cdef inline Py_ssize_t pair_below(const Node* nodes, Py_ssize_t node) noexcept nogil:
-    cdef Py_ssize_t child = nodes[node].first_child
-    return (child + 1 >> 1) * (child != node)
+        goes_left = stats[left].weight > stats[left + is_open].weight
+        nodes[i].test -= (GOES_RIGHT - GOES_LEFT) * goes_left

@@ -12,21 +12,17 @@ cdef extern from * nogil:
     #ifdef __linux__
     #include <sys/mman.h>
     #define map_pages(start, size) madvise((void *)((size_t)(start) & ~(size_t)4095), size, 23)
-    #define use_huge_pages(start, size) madvise((void *)((size_t)(start) & ~(size_t)4095), size, 14)
     #else
-    #define use_huge_pages(start, size) ((void)0)
     #define map_pages(start, size) ((void)0)
     #endif
     """
     # A hint (MADV_POPULATE_WRITE) that spares a fault for each page that is about to be written.
     void map_pages(void* start, size_t size)
-    void use_huge_pages(void* start, size_t size)  # MADV_HUGEPAGE
 
 cdef enum:
     LINE_BYTES = 64
     PAGE_BYTES = 4096
     LARGE_BYTES = 16 * PAGE_BYTES
-    HUGE_BYTES = 1 << 23
 
 cdef object empty = np.empty, frombuffer = np.frombuffer
 
@@ -57,8 +53,6 @@ cdef class Arena:
         if size > LARGE_BYTES:  # large blocks would all start alike in a page, and so collide
             self.stagger = (self.stagger + 7 * LINE_BYTES) % PAGE_BYTES
             offset += self.stagger
-        if size > HUGE_BYTES:
-            use_huge_pages(block, size)
         return <char*>block + offset
 
 
@@ -66,8 +60,6 @@ cdef int resize(Buffer* buffer, size_t size) except -1 nogil:
     cdef char* data = <char*>realloc(buffer.data, size)
     if data == NULL:
         raise MemoryError("There is not enough memory for this tree.")
-    if size > HUGE_BYTES:
-        use_huge_pages(data, size)
     buffer.data, buffer.size = data, size
     return 0
 

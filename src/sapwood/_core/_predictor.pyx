@@ -17,7 +17,8 @@ from sapwood._core._memory cimport Arena, address_of
 from sapwood._core._node cimport GOES_RIGHT, THRESHOLD, Node, Share, kind_of, missing_of
 from sapwood._core._step cimport AnySplits, Rows, Splits, Thresholds, TreeView, step
 from sapwood._core._tiles cimport (
-    TILE, WALKERS, Link, Tiles, lay_tiles, lay_tree, mark_sole_labels, sole_label, walk_tiles,
+    TILE, WALKERS, Link, Tiles, lay_tiles, lay_tree, mark_sole_labels, plan_fetch, sole_label,
+    walk_tiles,
 )
 
 cdef enum:
@@ -224,8 +225,7 @@ cdef class Predictor:
             lay_tree(tiles, self.trees[tree].nodes, self.sizes[tree])
             if counts_votes:
                 mark_sole_labels(tiles, &self.trees[tree], self.sizes[tree])
-            elif self.width == 1:
-                visit.touched ^= touch(self.trees[tree].values, self.sizes[tree] * sizeof(double))
+            self.plan_fetches(tiles, (tree + 1) % self.n_trees, rows.count)
             for first from 0 <= first < rows.count by WALKERS:
                 count = min(rows.count - first, <Py_ssize_t>WALKERS)
                 walk_tiles(tiles, first, count, ends)
@@ -235,6 +235,17 @@ cdef class Predictor:
                         visit.sums[(start + first + i) * self.width + label] += 1
                     else:
                         self.record(visit, start + first + i, tree, ends[i])
+
+    cdef void plan_fetches(self, Tiles* tiles, Py_ssize_t tree, size_t n_rows) noexcept nogil:
+        cdef const TreeView* view = &self.trees[tree]
+        cdef size_t n_nodes = self.sizes[tree]
+        tiles.next_nodes = plan_fetch(view.nodes, n_nodes * sizeof(Node), n_rows)
+        if self.classifies:
+            tiles.next_predictions = plan_fetch(
+                view.shares, view.share_start[n_nodes] * sizeof(Share), n_rows
+            )
+        else:
+            tiles.next_predictions = plan_fetch(view.values, n_nodes * sizeof(double), n_rows)
 
     cdef int visit_sparse(self, X, Visit* visit) except -1:
         cdef const int64_t[:] starts = X.indptr.astype(np.int64, copy=False)

@@ -26,6 +26,7 @@ cdef struct Column:
     uint32_t common      # a rank too frequent to be worth listing, or NO_RANK
     uint8_t width        # bytes in a rank
     bint has_missing
+    bint has_flags       # it has so few values that it gets ranks in place of an order
     bint has_levels      # then its ranks are its codes, and it has no `values`
 
 
@@ -43,6 +44,7 @@ cdef class Columns:
     cdef const char* cells
     cdef Py_ssize_t row_stride, column_stride
     cdef Effort effort
+    cdef uint32_t flag_ranks
     cdef bint is_sparse, has_order
     cdef list arenas
     cdef object X

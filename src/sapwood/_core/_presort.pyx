@@ -39,21 +39,27 @@ cdef struct Cells:
 cdef class Columns:
     """The columns of X, dense or canonical CSC. `prepare` must be called on each of them once."""
 
-    def __init__(self, X, n_levels, ranks, bint keep_order):
+    def __init__(self, X, n_levels, routes):
         cdef Arena arena = Arena()
         self.X, self.n_levels = X, n_levels
         self.n_rows, self.n_features = X.shape
         if self.n_rows == 0 or self.n_features == 0 or len(n_levels) != self.n_features:
             raise ValueError("X needs rows and columns, and a number of levels for each column.")
         self.is_sparse = not isinstance(X, np.ndarray)
-        self.effort = ALL_RANKS if self.is_sparse else EFFORTS[ranks]
-        self.has_order = keep_order and not self.is_sparse
+        self.effort = ALL_RANKS if self.is_sparse else EFFORTS[routes.ranks]
+        self.has_order = routes.lists and not self.is_sparse
+        self.flag_ranks = routes.flag_ranks * self.has_order
         self.columns = <Column*>arena.take_zeroed(self.n_features, sizeof(Column))
         self.arenas = [arena]
 
+    def count_flagged(self):
+        """How many columns have flags."""
+        cdef Py_ssize_t i
+        return sum([self.columns[i].has_flags for i in range(self.n_features)])
+
     def prepare(self, Py_ssize_t first, Py_ssize_t end):
         """Sort a range of the columns. Threads may do so at once, each with its own."""
-        cdef Ranker ranker = Ranker(self.n_rows + 1, self.effort, self.has_order)
+        cdef Ranker ranker = Ranker(self)
         self.arenas.append(ranker.arena)
         if self.is_sparse:
             prepare_sparse(self, ranker, first, end)
@@ -123,6 +129,7 @@ cdef class Ranker:
     cdef Arena arena, scratch
     cdef Effort effort
     cdef bint keeps_order
+    cdef uint32_t flag_ranks
     cdef uint64_t* keys     # what is to be sorted,
     cdef uint32_t* entries  # and their order (see runs.pxd)
     cdef object word_array
@@ -133,10 +140,12 @@ cdef class Ranker:
     cdef uint32_t* rank_of  # by number
     cdef uint32_t* counts   # by rank
 
-    def __init__(self, Py_ssize_t capacity, Effort effort, bint keeps_order):
+    def __init__(self, Columns table):
+        cdef Py_ssize_t capacity = table.n_rows + 1
         cdef Py_ssize_t n_hashed = min(capacity, <Py_ssize_t>MAX_HASHED) + 1
         self.arena, self.scratch = Arena(), Arena()
-        self.effort, self.keeps_order = effort, keeps_order
+        self.effort, self.keeps_order = table.effort, table.has_order
+        self.flag_ranks = table.flag_ranks
         self.keys = <uint64_t*>self.scratch.take(capacity, sizeof(uint64_t))
         self.entries = <uint32_t*>self.scratch.take(capacity, sizeof(uint32_t))
         self.word_array = np.empty(capacity, np.uint64)
@@ -151,9 +160,6 @@ cdef class Ranker:
         if n_levels:
             self.rank_levels(column, cells, n_levels)
             return PyErr_CheckSignals()
-        if self.keeps_order:
-            column.order = <uint32_t*>self.arena.take(cells.count + PADDING, sizeof(uint32_t))
-            memset(column.order + cells.count, 0, PADDING * sizeof(uint32_t))
         if cells.count > SHORT_RUN:
             with nogil:
                 n_hashed = self.number_cells(cells)
@@ -166,11 +172,16 @@ cdef class Ranker:
     cdef int make_room(self, Column* column, Py_ssize_t n_cells, uint32_t n_ranks) except -1:
         column.missing, column.common = n_ranks - column.has_missing, NO_RANK
         column.width = 1 if n_ranks <= 1 << 8 else 2 if n_ranks <= 1 << 16 else 4
-        if self.effort != NO_RANKS or column.has_levels:
+        if self.effort != NO_RANKS or column.has_flags or column.has_levels:
             column.ranks = self.arena.take(n_cells + PADDING, column.width)
-        if self.effort != NO_RANKS and not column.has_levels:
+        if column.ranks != NULL and not column.has_levels:
             column.values = <double*>self.arena.take(n_ranks + 1, sizeof(double))
         return 0
+
+    cdef uint32_t* take_order(self, Py_ssize_t n_cells) except NULL:
+        cdef uint32_t* order = <uint32_t*>self.arena.take(n_cells + PADDING, sizeof(uint32_t))
+        memset(order + n_cells, 0, PADDING * sizeof(uint32_t))
+        return order
 
     cdef int rank_levels(self, Column* column, Cells cells, uint32_t n_levels) except -1:
         cdef uint32_t* codes = self.entries
@@ -230,6 +241,9 @@ cdef class Ranker:
         for i in range(n_numbers):
             self.keys[i] = key_or_missing(real_of(self.keys[i]))
         cdef Py_ssize_t n_ranks = self.sort(n_numbers, self.entries, column)
+        column.has_flags = n_ranks <= self.flag_ranks and not column.has_missing
+        if self.keeps_order and not column.has_flags:
+            column.order = self.take_order(n_cells)
         self.make_room(column, n_cells, n_ranks)
         cdef void* ranks = column.ranks
         cdef uint8_t width = column.width
@@ -262,6 +276,8 @@ cdef class Ranker:
             order[places[i]] |= TOP_BIT
 
     cdef int rank_by_sorting(self, Column* column, Cells cells) except -1:
+        if self.keeps_order:
+            column.order = self.take_order(cells.count)
         cdef uint32_t* entries = self.entries if column.order == NULL else column.order
         cdef uint64_t* keys = self.keys
         cdef Py_ssize_t cell

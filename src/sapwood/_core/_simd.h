@@ -29,11 +29,14 @@ __declspec(dllimport) int __stdcall IsProcessorFeaturePresent(unsigned long feat
 #define HAS_AVX512 0
 #endif
 
-#ifdef __GNUC__
-#define prefetch(address) __builtin_prefetch(address)
+#ifdef __GNUC__ /* without the asm, gcc drops a function that only prefetches */
+#define PREFETCH(address, level) \
+    do { __builtin_prefetch(address, 0, level); __asm__ volatile(""); } while (0)
 #else
-#define prefetch(address) ((void)0)
+#define PREFETCH(address, level) ((void)0)
 #endif
+#define prefetch(address) PREFETCH(address, 3)
+#define prefetch_far(address) PREFETCH(address, 1)
 
 /* Doubling an entry drops its top bit. */
 #define UNIT(lane) (units + (uint32_t)(2 * lists[lane][at]))
@@ -84,6 +87,7 @@ typedef __m512i Words;
 #define choose_words(bits, yes, no) _mm512_mask_blend_epi32((__mmask16)(bits), no, yes)
 #define permute(a, from) _mm512_permutexvar_epi32(from, a)
 #define and_words(a, b) _mm512_and_si512(a, b)
+#define has_bit(a, b) _mm512_test_epi64_mask(_mm512_castpd_si512(a), _mm512_castpd_si512(b))
 #define first_lane(a) _mm512_cvtsd_f64(a)
 #define LOAD_BYTES(from) _mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)(from)))
 #define LOAD_SHORTS(from) _mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)(from)))
@@ -92,14 +96,10 @@ typedef __m512i Words;
 #define load_wholes(from) _mm512_cvtepi32_pd(_mm256_loadu_si256((const __m256i *)(from)))
 #define has_lower_bits(a, b) _mm512_cmplt_epu64_mask(_mm512_castpd_si512(a), _mm512_castpd_si512(b))
 
-PRIMITIVE Reals add_if(Mask mask, Reals a, Reals b) { /* the multipliers are the idler units */
-    return _mm512_mask3_fmadd_pd(b, _mm512_set1_pd(1), a, mask);
-}
+#define add_if(mask, a, b) _mm512_mask_add_pd(a, mask, a, b)
+#define also_add_if(mask, a, b) _mm512_mask3_fmadd_pd(b, _mm512_set1_pd(1), a, mask)
 PRIMITIVE Words pack_words(Words a, unsigned chosen) {
     return _mm512_mask_compress_epi32(a, (__mmask16)chosen, a);
-}
-PRIMITIVE Mask has_bit(Reals bit_sets, unsigned bit) {
-    return _mm512_test_epi64_mask(_mm512_castpd_si512(bit_sets), _mm512_set1_epi64(1ull << bit));
 }
 PRIMITIVE void store_pairs(double *to, Reals a, Reals b) {
     _mm512_storeu_pd(to, _mm512_permutex2var_pd(a, _mm512_setr_epi64(0, 8, 1, 9, 2, 10, 3, 11), b));
@@ -208,10 +208,10 @@ FOLD_WORDS(sum_words, _mm256_add_epi32)
 FOLD_WORDS(least_word, _mm256_min_epi32)
 FOLD_WORDS(greatest_word, _mm256_max_epi32)
 
-PRIMITIVE Mask has_bit(Reals bit_sets, unsigned bit) {
-    Words one = _mm256_set1_epi64x(1ull << bit);
+PRIMITIVE Mask has_bit(Reals sets, Reals bit) {
+    Words wanted = _mm256_castpd_si256(bit);
     return _mm256_castsi256_pd(
-        _mm256_cmpeq_epi64(_mm256_and_si256(_mm256_castpd_si256(bit_sets), one), one));
+        _mm256_cmpeq_epi64(_mm256_and_si256(_mm256_castpd_si256(sets), wanted), wanted));
 }
 PRIMITIVE void store_pairs(double *to, Reals a, Reals b) {
     Reals even = _mm256_unpacklo_pd(a, b), odd = _mm256_unpackhi_pd(a, b);
@@ -274,7 +274,7 @@ static const uint32_t word_bits[WORDS] = {1, 2, 4, 8};
 #define either(a, b) vorrq_u64(a, b)
 #define choose(mask, yes, no) vbslq_f64(mask, yes, no)
 #define add_if(mask, a, b) add(a, choose(mask, b, splat(0)))
-#define has_bit(sets, bit) vtstq_u64(vreinterpretq_u64_f64(sets), vdupq_n_u64(1ull << (bit)))
+#define has_bit(a, b) vtstq_u64(vreinterpretq_u64_f64(a), vreinterpretq_u64_f64(b))
 #define total(a) vaddvq_f64(a)
 #define first_lane(a) vgetq_lane_f64(a, 0)
 #define has_lower_bits(a, b) vcltq_u64(vreinterpretq_u64_f64(a), vreinterpretq_u64_f64(b))
@@ -420,7 +420,7 @@ PRIMITIVE uint64_t bits_in(Reals a) {
     memcpy(&bits, &a, sizeof bits);
     return bits;
 }
-PRIMITIVE Mask has_bit(Reals bit_sets, unsigned bit) { return bits_in(bit_sets) >> bit & 1; }
+PRIMITIVE Mask has_bit(Reals a, Reals b) { return (bits_in(a) & bits_in(b)) != 0; }
 PRIMITIVE Mask has_lower_bits(Reals a, Reals b) { return bits_in(a) < bits_in(b); }
 PRIMITIVE Reals leading_power(Reals a) {
     uint64_t bits = bits_in(a) & EXPONENT_BITS;
@@ -483,6 +483,7 @@ PRIMITIVE Words load_items(const void *from, size_t width) {
 }
 
 #ifndef __AVX512F__
+#define also_add_if(mask, a, b) add_if(mask, a, b)
 #define look_up(table, size, at) gather_items(table, 4, and_words(at, splat_word(LOW_BITS)))
 #endif
 

@@ -24,6 +24,7 @@ cdef extern from "_simd.h" nogil:
 
     void prepare_primitives()  # call once, before any other
     void prefetch(const void* address)
+    void prefetch_far(const void* address)  # not into the nearest cache
 
     Reals splat(double x)
     Reals lane_numbers()
@@ -48,7 +49,7 @@ cdef extern from "_simd.h" nogil:
     Mask is_equal(Reals a, Reals b)
     Mask is_nan(Reals a)
     Mask has_lower_bits(Reals a, Reals b)  # as unsigned whole numbers
-    Mask has_bit(Reals bit_sets, unsigned bit)
+    Mask has_bit(Reals sets, Reals bit)  # each lane of `bit` has one bit set
     Mask first_lanes(ptrdiff_t count)
     Mask is_flagged(const uint32_t* entries)  # whether each has its top bit
     Mask both(Mask a, Mask b)
@@ -56,6 +57,7 @@ cdef extern from "_simd.h" nogil:
     unsigned mask_bits(Mask mask)
     Reals choose(Mask mask, Reals yes, Reals no)
     Reals add_if(Mask mask, Reals a, Reals b)
+    Reals also_add_if(Mask mask, Reals a, Reals b)  # the same, on other units where there are any
 
     # Lanes from `n_lanes` on get any of the others' values, but their inputs must be valid.
     # Lane i gets the pair of doubles that the entry lists[i][at] names.
@@ -103,7 +105,6 @@ cdef extern from "_simd.h" nogil:
 
 
 cdef enum:
-    ALL_LANES = (1 << LANES) - 1
     ALL_WORDS = (1 << WORDS) - 1
     PADDING = 64  # primitives may touch this many items past the end of an array
 
@@ -122,6 +123,13 @@ cdef inline unsigned first_bits(Py_ssize_t count) noexcept nogil:
 ctypedef fused Real:
     double
     Reals
+
+
+cdef inline Real like(Real _other, double x) noexcept nogil:
+    if Real is double:
+        return x
+    else:
+        return splat(x)
 
 
 cdef inline Real plus(Real a, Real b) noexcept nogil:

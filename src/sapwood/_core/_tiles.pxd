@@ -7,11 +7,12 @@ twice, with missing lowest and with missing highest, and a split reads the one t
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport UINT64_MAX, uint32_t, uint64_t
+from libc.stdint cimport UINT32_MAX, UINT64_MAX, uint32_t, uint64_t
+from libc.string cimport memcpy
 
 from sapwood._core._math cimport key_of
-from sapwood._core._node cimport GOES_RIGHT, Node, feature_of
-from sapwood._core._simd cimport prefetch
+from sapwood._core._node cimport FEATURE_SHIFT, GOES_RIGHT, Node
+from sapwood._core._simd cimport prefetch, prefetch_far
 from sapwood._core._step cimport Rows, TreeView
 
 cdef enum:
@@ -20,17 +21,24 @@ cdef enum:
     STEPS_BETWEEN_RETIRING = 2
 
 
-cdef struct Link:
-    uint32_t column  # in bytes from the start of a tile
+cdef struct Link:  # the second half of a Node, so that laying it takes one mask
     uint32_t first_child
+    uint32_t column  # in 4-byte steps from the start of a tile
+
+
+cdef struct Fetch:  # brings memory nearer, a little with each tile
+    const char* start
+    size_t n_lines
 
 
 cdef struct Tiles:
     uint64_t* keys
     size_t tile_size     # in keys
-    uint32_t twins       # bytes from a feature to its copy with missing highest; 0 if none
+    uint32_t twins       # from a feature to its copy with missing highest; 0 if none
     uint64_t* thresholds  # of the tree
     Link* links
+    Fetch next_nodes      # of the tree to come, like the next
+    Fetch next_predictions
     int blind_steps      # taken before anyone is retired; adapts to the trees
 
 
@@ -49,7 +57,7 @@ cdef inline void lay_tiles(
     cdef double x
     cdef bint any_missing = False
     tiles.tile_size = TILE * n_features << with_twins
-    tiles.twins = TILE * n_features * sizeof(uint64_t) * with_twins
+    tiles.twins = (n_features << FEATURE_SHIFT) * with_twins
     for row in range((n_rows + TILE - 1) // TILE * TILE):
         keys = tiles.keys + row // TILE * tiles.tile_size + row % TILE
         cells = rows.first + <Py_ssize_t>min(row, n_rows - 1) * rows.row_stride
@@ -68,12 +76,17 @@ cdef inline void lay_tree(Tiles* tiles, const Node* nodes, size_t n_nodes) noexc
     cdef uint64_t* thresholds = tiles.thresholds
     cdef Link* links = tiles.links
     cdef uint32_t twins = tiles.twins
+    cdef Link mask = Link(UINT32_MAX, UINT32_MAX << FEATURE_SHIFT)
+    cdef uint64_t link, kept
     cdef size_t i
+    memcpy(&kept, &mask, sizeof(Link))
     for i in range(n_nodes):
         thresholds[i] = key_of(nodes[i].threshold)
-        links[i].column = feature_of(&nodes[i]) * TILE * sizeof(uint64_t)
+        memcpy(&link, &nodes[i].first_child, sizeof(Link))
+        link &= kept
+        memcpy(links + i, &link, sizeof(Link))
+    for i in range(n_nodes if twins else 0):
         links[i].column += twins * (nodes[i].test & GOES_RIGHT)
-        links[i].first_child = nodes[i].first_child
 
 
 cdef inline void mark_sole_labels(
@@ -94,10 +107,21 @@ cdef inline Py_ssize_t sole_label(const Tiles* tiles, size_t leaf) noexcept nogi
     return tiles.thresholds[leaf] - key_of(INFINITY) - 1
 
 
+cdef inline Fetch plan_fetch(const void* start, size_t size, size_t n_rows) noexcept nogil:
+    return Fetch(<const char*>start, size // 64 * TILE // n_rows + 1)
+
+
+cdef inline void fetch_some(Fetch* fetch) noexcept nogil:
+    cdef size_t line
+    for line in range(fetch.n_lines):
+        prefetch_far(fetch.start + 64 * line)
+    fetch.start += 64 * fetch.n_lines
+
+
 cdef inline size_t step(
     const uint64_t* thresholds, const Link* links, size_t node, const uint64_t* keys, size_t key
 ) noexcept nogil:
-    cdef const uint64_t* column = <const uint64_t*>(<const char*>keys + links[node].column)
+    cdef const uint64_t* column = <const uint64_t*>(<const uint32_t*>keys + links[node].column)
     return <size_t>links[node].first_child + (thresholds[node] < column[key])
 
 
@@ -117,6 +141,8 @@ cdef inline void walk_tiles(
     for tile in range((count + TILE - 1) // TILE):
         for i in range(tiles.tile_size // TILE if tiles.tile_size <= 64 * TILE else 0):
             prefetch(keys + (tile + 2) * tiles.tile_size + i * TILE)
+        fetch_some(&tiles.next_nodes)
+        fetch_some(&tiles.next_predictions)
         for lane in range(TILE):
             nodes[lane] = 0
         for _ in range(tiles.blind_steps):

@@ -1,4 +1,4 @@
-"""Twigs that wait to be measured. The largest leave first, so those that leave together are alike."""
+"""Twigs that wait to be measured. The largest leave first, so a batch has nearly one size."""
 
 from sapwood._core._bud cimport MAX_TWIG_ROWS, Site
 from sapwood._core._memory cimport Buffer, reserve

@@ -82,7 +82,7 @@ class Forest(Estimator):
         rules, n_draws = self._rules(training), self._n_draws(training.n_kept)
         balanced = (training.targets, training.only_kept(training.y))
         planting = Planting(
-            training.sort(rules, self.n_estimators, thread_count(self.n_jobs)) if data is None else data,
+            data or training.sort(rules, self.n_estimators, thread_count(self.n_jobs)),
             rules,
             training.n_kept,
             n_draws,

@@ -15,7 +15,7 @@ from sapwood._core._builder import Builder
 from sapwood._core._cpu import runnable_splitters
 from sapwood._core._presort import Columns
 from sapwood._core._random import draw_counts, tree_seed
-from sapwood._model.routes import choose_routes
+from sapwood._model.routes import Shape, choose_routes
 from sapwood._model.rules import Rules
 from sapwood._model.tree import Tree
 
@@ -37,8 +37,8 @@ class TrainingSet:
     X is float64, dense in any layout or SciPy sparse; NaN is missing. A column with
     `n_levels > 0` holds codes below that number. y is rows x outputs: float64 targets, or int32
     class numbers when `class_counts` is not empty. Rows of weight zero must be left out.
-    `rules` and `n_trees` only guide the preparation: any others with their splitter may grow from it too.
-    `each` is the `map` that shares the sorting between threads.
+    `rules` and `n_trees` only guide the preparation: any others with the same splitter may grow
+    from it too. `each` is the `map` that shares the sorting between threads.
     """
 
     def __init__(
@@ -59,9 +59,14 @@ class TrainingSet:
             y = y + np.array([0, *accumulate(class_counts[:-1])], np.int32)
         self.y, self.class_counts = np.ascontiguousarray(y), class_counts
 
-        routes = choose_routes(rules, self.n_features, sum(class_counts), n_trees, ExactSplitter.lanes)
-        X = np.require(X, requirements="A") if isinstance(X, np.ndarray) else X.tocsc()
-        self.columns = Columns(X, n_levels, routes.ranks, routes.lists)
+        n_labels, lanes = sum(class_counts), ExactSplitter.lanes
+        shape = Shape(self.n_rows, self.n_features, y.shape[1], n_labels, n_trees, lanes)
+        routes = choose_routes(rules, shape)
+        if isinstance(X, np.ndarray):
+            X = np.require(X, requirements=["A", "C"] if routes.copies_by_rows else ["A"])
+        else:
+            X = X.tocsc()
+        self.columns = Columns(X, n_levels, routes)
         width = self.n_features
         if each is map or X.size <= _CELLS_PER_SORTING_TASK:
             self.columns.prepare(0, width)
@@ -69,6 +74,7 @@ class TrainingSet:
             step = -(-width * _CELLS_PER_SORTING_TASK // X.size)
             starts = range(0, width, step)
             list(each(lambda first: self.columns.prepare(first, min(first + step, width)), starts))
+        self.shape = shape._replace(n_flagged=self.columns.count_flagged())
 
     def __reduce__(self) -> tuple[type[TrainingSet], tuple[Any, ...]]:
         return TrainingSet, self._arguments
@@ -88,8 +94,7 @@ class Grower:
         check: Callable[[], object] | None = None,
         consume: bool = False,
     ) -> None:
-        n_labels = sum(data.class_counts)
-        routes = choose_routes(rules, data.n_features, n_labels, 1, ExactSplitter.lanes)
+        routes, n_labels = choose_routes(rules, data.shape), data.shape.n_labels
         splitter = ExactSplitter(data.columns, data.y, n_labels, rules, routes, check, consume)
         self._splitter, self._builder, self._rules = splitter, Builder(splitter, rules), rules
         self._shape = data.n_features, data.class_counts

@@ -1,8 +1,6 @@
-"""Chooses how the engine puts a node's rows in order. No choice here changes a tree.
+"""Chooses how the engine searches a node. No choice here changes a tree.
 
-The list route keeps every feature sorted, and pays for each of them at every split. The rank
-route sorts or tallies afresh, but only the features that are tried. Twigs need no order, and
-compare their rows in pairs. The crossovers were measured with `python -m bench`.
+docs/architecture.md describes the routes. The crossovers were measured with `python -m bench`.
 """
 
 from math import sqrt
@@ -11,47 +9,78 @@ from typing import Literal, NamedTuple
 from sapwood._model.rules import Rules
 
 _WIDE = 32  # columns; a longer row of X is not worth fetching whole
+_CACHED_CELLS = 1 << 19
 
 Ranks = Literal["none", "cheap", "all"]
 
 
+class Shape(NamedTuple):
+    """What the choice depends on, besides the rules."""
+
+    n_rows: int
+    n_features: int
+    n_outputs: int
+    n_labels: int
+    n_trees: int
+    lanes: int  # float64s in one of this processor's vectors
+    n_flagged: int = 0  # columns; known once they are sorted
+
+
 class Routes(NamedTuple):
-    lists: bool
-    pair_rows: int  # a node with no more is a twig, if its criterion allows
-    list_rows: int = 0  # a node with fewer rows leaves the lists
-    cells_per_row: float = 1.5  # the rank route tallies if it takes no more cells, and else sorts
+    """A route that a node's criterion or limits rule out is not taken, whatever stands here."""
+
+    lists: bool  # keep every column sorted
+    pair_rows: int  # a node with no more rows is a twig
+    list_rows: int = 0  # a node with fewer leaves the lists
+    flag_ranks: int = 0  # a column with no more values has flags in place of a list
+    ranks: Ranks = "all"  # which columns get them; "cheap" is those that repeat their values
     planes: int = 0  # if the ranks fit in so many they travel with the rows; else they are gathered
-    abreast_rows: int = 0  # a node with no more tries its features abreast, if its criterion allows
-    ranks: Ranks = "all"  # "cheap" is for the columns that repeat their values
+    cells_per_row: float = 1.5  # ranks are tallied if that takes no more cells, and else sorted
+    abreast_rows: int = 0  # a node with no more tries its features abreast
     ranked_rows: int = 0  # the random splitter reads the ranks, not X, in a node with so many rows
     reads_whole_rows: bool = True  # twigs fetch their rows of X, and not single ranks
+    copies_by_rows: bool = False  # so that they can, if X lies by columns
 
 
-def choose_routes(rules: Rules, n_features: int, n_labels: int, n_trees: int, lanes: int) -> Routes:
-    """`lanes` is the number of float64s in one of this processor's vectors."""
-    n_tried = rules.max_features
-    tries_most = n_features <= 2 * n_tried
-    is_best = rules.splitter == "best"
-    abreast = is_best and rules.criterion == "gini" and n_tried >= 8 and lanes >= 2
-    if not is_best:
-        pair_rows = 44
-    elif n_labels > 4 and n_tried >= 8:
-        pair_rows = 10
-    elif n_labels > 4 or rules.criterion == "entropy":
-        pair_rows = 18
-    else:
-        pair_rows = 24 if tries_most or abreast else 40
+def choose_routes(rules: Rules, shape: Shape) -> Routes:
+    n_tried, is_best = rules.max_features, rules.splitter == "best"
+    tries_most = shape.n_features <= 2 * n_tried
+    abreast = is_best and rules.criterion == "gini" and n_tried >= 8 and shape.lanes > 1
+    has_two_sums = rules.criterion == "squared_error" or (
+        rules.criterion == "gini" and shape.n_labels == 2
+    )
+    flags = has_two_sums and shape.n_outputs == 1 and n_tried == shape.n_features
+
+    is_large = shape.n_rows * shape.n_features > _CACHED_CELLS
+
     ranks: Ranks = "all"
     if rules.splitter == "random":
-        ranks = "cheap" if not tries_most and n_trees * n_tried >= n_features else "none"
-    elif is_best and tries_most and n_labels <= 2:  # with more, some twigs fall back on ranks
+        repays_ranks = not tries_most and shape.n_trees * n_tried >= shape.n_features
+        ranks = "cheap" if repays_ranks else "none"
+    elif is_best and tries_most and shape.n_labels <= 2:  # with more, some twigs need ranks
         ranks = "none"
     return Routes(
         lists=is_best and tries_most,
-        pair_rows=round(pair_rows * sqrt(lanes / 8)),
-        planes=3 * n_tried * lanes // 8,
-        abreast_rows=(512 if n_labels > 2 else 128) * abreast,
+        pair_rows=_pair_rows(rules, shape, has_cheap_rival=tries_most or abreast),
+        flag_ranks=(1 + 2 * shape.lanes) * flags,
         ranks=ranks,
-        ranked_rows=96 if n_features <= _WIDE else 0,
-        reads_whole_rows=tries_most or n_features <= _WIDE,
+        planes=3 * n_tried * shape.lanes // 8,
+        abreast_rows=(512 if shape.n_labels > 2 else 128) * abreast,
+        ranked_rows=96 if shape.n_features <= _WIDE else 0,
+        reads_whole_rows=tries_most or shape.n_features <= _WIDE,
+        copies_by_rows=is_large and shape.n_features <= _WIDE and (rules.max_depth or 99) > 12,
     )
+
+
+def _pair_rows(rules: Rules, shape: Shape, has_cheap_rival: bool) -> int:
+    """A twig costs the square of its rows for each feature and pair of classes, over the lanes."""
+    if rules.splitter == "random":
+        rows = 44
+    elif shape.n_labels > 4 and rules.max_features >= 8:
+        rows = 10
+    elif shape.n_labels > 4 or rules.criterion == "entropy":
+        rows = 18
+    else:
+        rows = 24 if has_cheap_rival else 40
+    rows = min(rows, 400 // max(shape.n_flagged, 1))
+    return round(rows * sqrt(shape.lanes / 8))

@@ -1,16 +1,20 @@
 """Planes: words that travel with their rows at each division, so that a node reads them in order.
 
 The first plane holds the rows' numbers. The others pack several fields to a word: the ranks of
-columns, and each row's tag (classes.pxd). Dividing a plane costs about a tenth of a gather.
+columns, each row's tag (labels.pxd), and flags (flags.pxd). Dividing a plane costs far less than
+gathering one field from a column.
 """
 
 from libc.stdint cimport uint32_t
 
 from sapwood._core._presort cimport Column
 from sapwood._core._simd cimport (
-    WORDS, Words, add_words, count_bits, first_bits, load_items, load_words, pack_words, shift_left,
-    store_words, top_bits,
+    WORDS, Words, add_words, choose_words, count_bits, first_bits, greater_bits, load_items,
+    load_words, pack_words, shift_left, splat_word, store_words, top_bits,
 )
+
+cdef enum:
+    FLAGS_PER_PLANE = 32
 
 
 cdef struct Field:
@@ -19,11 +23,24 @@ cdef struct Field:
     uint32_t mask
 
 
+cdef struct Flags:  # see flags.pxd
+    uint32_t* planes
+    Py_ssize_t pitch
+    Py_ssize_t count
+    uint32_t* features  # by flag, like the next
+    uint32_t* ranks     # the highest on the left
+
+
 cdef struct Planes:
     uint32_t* words
     Py_ssize_t pitch  # words from one plane to the next
     Py_ssize_t count
     Field* fields     # by feature. Those of one plane are neighbours among the carried
+    Flags flags
+
+
+cdef inline uint32_t read_field(const Field* field, Py_ssize_t place) noexcept nogil:
+    return field.plane[place] >> field.shift & field.mask
 
 
 cdef inline void fill_planes(
@@ -36,7 +53,8 @@ cdef inline void fill_planes(
     cdef const char* table
     cdef size_t width
     for feature in range(n_features):
-        field, table, width = p.fields[feature], <char*>columns[feature].ranks, columns[feature].width
+        field = p.fields[feature]
+        table, width = <char*>columns[feature].ranks, columns[feature].width
         if field.plane == NULL:
             continue
         for i from 0 <= i < n_rows by WORDS:
@@ -44,6 +62,27 @@ cdef inline void fill_planes(
             if field.shift:
                 ranks = add_words(shift_left(ranks, field.shift), load_words(field.plane + i))
             store_words(<uint32_t*>field.plane + i, ranks)
+
+
+cdef inline void fill_flags(
+    const Flags* f, const Column* columns, Py_ssize_t n_rows
+) noexcept nogil:
+    cdef Py_ssize_t flag, i
+    cdef uint32_t* plane
+    cdef const char* ranks
+    cdef Words word, limit, bit
+    for flag in range(f.count):
+        plane = f.planes + flag // FLAGS_PER_PLANE * f.pitch
+        ranks = <char*>columns[f.features[flag]].ranks
+        limit, bit = splat_word(f.ranks[flag]), splat_word(1u << flag % FLAGS_PER_PLANE)
+        for i from 0 <= i < n_rows by WORDS:
+            word = load_words(plane + i) if flag % FLAGS_PER_PLANE else splat_word(0)
+            store_words(
+                plane + i,
+                choose_words(
+                    greater_bits(load_items(ranks + i, 1), limit), word, add_words(word, bit)
+                ),
+            )
 
 
 cdef inline void drop_rows(
@@ -61,7 +100,7 @@ cdef inline void drop_rows(
 cdef inline Py_ssize_t divide_plane(
     uint32_t* words, Py_ssize_t count, const uint32_t* sides, uint32_t* spare
 ) noexcept nogil:
-    """Put the left side's words before the right's, keeping their order, and return their number."""
+    """Put the left side's words first, keeping their order, and return their number."""
     cdef Py_ssize_t i, n_left = 0, n_right = 0
     cdef Words beyond = load_words(words + count), block
     cdef unsigned goes_left, goes_right

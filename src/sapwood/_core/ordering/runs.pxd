@@ -11,7 +11,7 @@ from libc.string cimport memcpy
 
 from sapwood._core._presort cimport Column, rank_in
 from sapwood._core._simd cimport LOW_BITS, TOP_BIT
-from sapwood._core.ordering.planes cimport Field
+from sapwood._core.ordering.planes cimport Field, read_field
 from sapwood._core.scoring.targets cimport Word
 
 
@@ -64,6 +64,8 @@ cdef inline uint32_t rank_at(
     if run.column.stored != NULL:
         index = find_stored(run.column, node.rows[index])
         return run.column.common if index < 0 else rank_in(run.column, index)
+    if node.fields != NULL and node.fields[run.feature].plane != NULL:
+        return read_field(&node.fields[run.feature], node.start + index)
     return rank_in(run.column, node.rows[index])
 
 

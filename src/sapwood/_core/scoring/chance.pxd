@@ -8,6 +8,7 @@ from libc.math cimport sqrt
 from libc.stdint cimport int64_t
 
 from sapwood._core._math cimport bit_length, power_of_two
+from sapwood._core._simd cimport Real, like, minus, over, plus, times
 from sapwood._core.scoring.targets cimport ABSOLUTE_ERROR, ENTROPY, GINI, Targets, Word
 
 
@@ -52,7 +53,16 @@ cdef inline Chance measure_chance(const Targets* t) noexcept nogil:
     return Chance(unit * t.weight * t.score_per_gain / n_rows, max(dimensions, 0.0))
 
 
-cdef inline double chance_score(Chance chance, double n_levels, double n_rows) noexcept nogil:
-    cdef double two_over_pi = 0.6366197723675814, freedom = n_levels - 2
-    cdef double captured = two_over_pi + (1 - two_over_pi) * (n_levels / n_rows)
-    return chance.per_freedom * captured * (freedom + 2 * sqrt(freedom * chance.dimensions))
+cdef inline double allowance_for(Chance chance, double n_levels, double n_rows) noexcept nogil:
+    cdef double choice = 2 * sqrt((n_levels - 2) * chance.dimensions)
+    return chance_score[double](chance.per_freedom, n_levels, n_rows, choice)
+
+
+cdef inline Real chance_score(
+    Real per_freedom, Real n_levels, Real n_rows, Real choice
+) noexcept nogil:
+    """`choice` is what the freedom to order the levels in other directions adds."""
+    cdef double two_over_pi = 0.6366197723675814
+    cdef Real captured = times(like(n_rows, 1 - two_over_pi), over(n_levels, n_rows))
+    captured = plus(like(n_rows, two_over_pi), captured)
+    return times(times(per_freedom, captured), plus(minus(n_levels, like(n_rows, 2)), choice))

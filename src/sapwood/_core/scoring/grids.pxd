@@ -140,7 +140,7 @@ cdef inline Moments lay_terms(
     Reals high,
     double* terms,
 ) noexcept nogil:
-    """Scale a plane of targets to [0, 1] and write its terms; for one node, each after its weight."""
+    """Scale the targets to [0, 1] and write their terms; for one node, each after its weight."""
     cdef Reals scale = larger(power_above(subtract(high, low)), splat(power_of_two(-1000)))
     cdef Reals shrink = divide(splat(1), scale), scaled, term
     cdef Sum sum = Sum(splat(0), splat(0))

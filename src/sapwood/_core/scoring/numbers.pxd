@@ -5,7 +5,7 @@ from libc.stdint cimport uint32_t
 from sapwood._core._math cimport LN2, exponent_above, log2, power_of_two
 from sapwood._core._simd cimport (
     LANES, Reals, add, choose, first_lane, first_lanes, greatest, larger, least, load, load_cells,
-    load_units, multiply, prefetch, smaller, splat, store, total,
+    load_units, multiply, smaller, splat, store, total,
 )
 from sapwood._core.scoring.grids cimport (
     Grids, Moments, OneNode, Sum, add_term, exact_sum, grids_for, lay_terms, variance,
@@ -79,16 +79,12 @@ cdef inline (double, double) gather_targets(Targets* t, Py_ssize_t k) noexcept n
     cdef const uint32_t* lane_rows[LANES]
     cdef double* plane = t.plane
     cdef double* weights = t.weights
-    cdef bint is_far = rows[t.n_rows - 1] - rows[0] > 1 << 19 and t.n_rows > 256
-    cdef Py_ssize_t i, j, n = t.n_rows, stride = (1 + t.n_outputs) * sizeof(Word)
+    cdef Py_ssize_t i, n = t.n_rows, stride = (1 + t.n_outputs) * sizeof(Word)
     cdef Reals any_target = splat((<const double*>(first + rows[0] * stride))[1 + k])
     cdef Reals lows = any_target, highs = any_target, sum = splat(0), weight, target
     for i in range(LANES):
         lane_rows[i] = rows + i
     for i from 0 <= i < n by LANES:
-        if is_far:
-            for j in range(i + 56, i + 56 + LANES):
-                prefetch(first + rows[j] * stride)
         if stride == 2 * sizeof(Word):
             load_units(<const double*>first, lane_rows, LANES, i, &weight, &target)
         else:

@@ -2,11 +2,12 @@
 
 Each row becomes a unit. For numbers it is the weight and the weighted target, in one stretch of
 units for each output (numbers.pxd). For classes it is the weight and then the class of each output
-(classes.pxd).
+(labels.pxd).
 """
 
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
+from sapwood._core._bud cimport Measure, Range
 from sapwood._core._memory cimport Buffer
 from sapwood._core._node cimport Share
 from sapwood._core._simd cimport first_lane, splat
@@ -156,3 +157,15 @@ cdef inline void settle_weights(Targets* t, double weight) noexcept nogil:
     if not t.counted:
         weighing = round_weights(<OneNode*>NULL, t.weights, t.n_rows, splat(t.n_rows))
         t.weight, t.weight_unit = first_lane(weighing.total), first_lane(weighing.unit)
+
+
+cdef inline void clip(Targets* t, Range allowed, Measure* measure) noexcept nogil:
+    """Hold the node's value, or its share of the second class, within the range."""
+    if not t.n_labels:
+        t.values[0] = min(max(t.values[0], allowed.lower), allowed.upper)
+        return
+    cdef Share last = t.shares[t.n_classes - 1]
+    cdef double share = last.share * last.label
+    cdef double held = min(max(share, allowed.lower), allowed.upper)
+    if held != share:
+        t.shares[0], t.shares[1], measure.n_shares = Share(1 - held, 0), Share(held, 1), 2

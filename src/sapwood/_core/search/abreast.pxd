@@ -72,7 +72,7 @@ cdef inline bint open_block(Block* b, const Targets* t) noexcept nogil:
     return True
 
 
-cdef inline bint fits_block(const Block* b, const Contest* c, uint32_t feature) noexcept nogil:
+cdef inline bint fits_block(const Block* b, Contest* c, uint32_t feature) noexcept nogil:
     cdef const Column* column = &c.columns[feature]
     return (
         not (column.has_levels or column.has_missing)

@@ -7,12 +7,13 @@ from sapwood._core._bud cimport BY_LIST, BY_RANK, Split
 from sapwood._core._node cimport GOES_LEFT, GOES_RIGHT, MULTIWAY, OWN_BRANCH, SAW_MISSING, STOPS
 from sapwood._core._random cimport RANDOM_SPLIT, below, draw
 from sapwood._core._simd cimport LANES, is_equal, lowest_bit, mask_bits, prefetch, splat, store
-from sapwood._core.ordering.ranks cimport collect, order_ranks
+from sapwood._core.ordering.ranks cimport collect
 from sapwood._core.ordering.runs cimport (
     NodeRows, Run, cell_of, count_missing, limit_cuts, put_missing_first, rank_at,
 )
-from sapwood._core.scoring.chance cimport chance_score, measure_chance
-from sapwood._core.scoring.classes cimport make_units
+from sapwood._core.ordering.tally cimport order_ranks
+from sapwood._core.scoring.chance cimport allowance_for, measure_chance
+from sapwood._core.scoring.labels cimport make_units
 from sapwood._core.scoring.targets cimport GINI_COUNTS, MANY_SQUARES, POISSON, Targets
 from sapwood._core.search.branches cimport Branching, keep_best_threshold, score_branches
 from sapwood._core.search.contest cimport (
@@ -160,7 +161,7 @@ cdef inline void try_subsets(Contest* c, const Run* by_rank) noexcept nogil:
     if levels.count > 2 and not c.random:
         if not c.chance.per_freedom:
             c.chance = measure_chance(t)
-        allowance = chance_score(c.chance, levels.count, c.node.count)
+        allowance = allowance_for(c.chance, levels.count, c.node.count)
         purity = (t.impurity + 1e-6) * t.weight * t.score_per_gain  # the score of pure children
         if purity - allowance < c.lead.merit and t.kind != POISSON:  # whose rounding has no bound
             return

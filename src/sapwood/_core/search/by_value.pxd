@@ -8,7 +8,7 @@ from sapwood._core._node cimport GOES_LEFT, GOES_RIGHT
 from sapwood._core._random cimport RANDOM_SPLIT, draw
 from sapwood._core._simd cimport LANES, TOP_BIT, Reals, larger, load_fields, smaller, splat, store
 from sapwood._core.ordering.runs cimport Run
-from sapwood._core.scoring.classes cimport make_units
+from sapwood._core.scoring.labels cimport make_units
 from sapwood._core.scoring.targets cimport GINI_COUNTS, SQUARES, Targets, Word
 from sapwood._core.search.contest cimport (
     Contest, constraints_on, leading_lane, start_run, takes_lead,

@@ -17,7 +17,7 @@ from sapwood._core.ordering.ranks cimport Ranks
 from sapwood._core.ordering.runs cimport NodeRows, Run
 from sapwood._core.scoring.chance cimport Chance
 from sapwood._core.scoring.targets cimport Targets
-from sapwood._core.search.scan cimport Constraints
+from sapwood._core.search.scan cimport Constraints, constrains
 from sapwood._core.search.subsets cimport Levels
 
 
@@ -85,13 +85,11 @@ cdef inline Real gain_of(
     Real score,
     Real score_per_gain,
     Real weight_unit,
-    Py_ssize_t n_outputs,
+    Real n_outputs,
     Real root_weight,
     Real impurity_unit,
 ) noexcept nogil:
-    cdef Real gain = times(over(score, score_per_gain), weight_unit)
-    if Real is double:
-        gain /= n_outputs
+    cdef Real gain = over(times(over(score, score_per_gain), weight_unit), n_outputs)
     return times(over(gain, root_weight), impurity_unit)  # only the unit can be huge or tiny
 
 
@@ -149,9 +147,9 @@ cdef inline const Constraints* constraints_on(Contest* c, uint32_t feature) noex
     return &c.constraints
 
 
-cdef inline bint is_free(const Contest* c, uint32_t feature) noexcept nogil:
+cdef inline bint is_free(Contest* c, uint32_t feature) noexcept nogil:
     """Whether only the number of rows limits a feature's cuts."""
-    return c.min_weight == 0 and (c.monotonic == NULL or c.monotonic[feature] == 0)
+    return not constrains(constraints_on(c, feature))
 
 
 cdef inline bint covers(Span span, int32_t start, int32_t end) noexcept nogil:

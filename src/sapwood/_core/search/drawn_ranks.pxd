@@ -9,8 +9,9 @@ from sapwood._core._simd cimport (
     LANES, WORDS, Words, choose_words, greater_bits, load_words, prefetch, splat, splat_word,
     store_words,
 )
-from sapwood._core.ordering.ranks cimport Ranks, collect, order_ranks, ranks_around
+from sapwood._core.ordering.ranks cimport Ranks, collect, ranks_around
 from sapwood._core.ordering.runs cimport Run, limit_cuts
+from sapwood._core.ordering.tally cimport order_ranks
 from sapwood._core.search.by_value cimport offer_draw
 from sapwood._core.search.contest cimport Contest, constraints_on, mark_constant, start_run
 from sapwood._core.search.draws cimport Draws, draw_thresholds
@@ -49,7 +50,7 @@ cdef inline void try_drawn_rank(Contest* c, uint32_t feature) noexcept nogil:
         limit_cuts(run, c.min_rows)
         cut = best_cut(&c.targets, run, constraints, c.lead.merit)
     if offer_draw(c, feature, &draws, 0, cut):
-        c.split.basis, c.split.low = BY_RANK, last_left
+        c.split.basis, c.split.low, c.split.high = BY_RANK, last_left, NO_RANK
 
 
 cdef inline uint32_t rank_of_value(

@@ -8,12 +8,14 @@ from sapwood._core._pace cimport spend
 from sapwood._core._presort cimport Column
 from sapwood._core._random cimport FEATURE_DRAW, below, draw
 from sapwood._core._simd cimport LANES, prefetch
+from sapwood._core.ordering.planes cimport Flags
 from sapwood._core.ordering.ranks cimport prefetch_stored
 from sapwood._core.search.abreast cimport Block, add_feature, close_block, fits_block, open_block
 from sapwood._core.search.by_rank cimport try_ranks, try_waiting
 from sapwood._core.search.by_value cimport try_values
 from sapwood._core.search.contest cimport Contest, Lead, Span, covers, is_constant
 from sapwood._core.search.drawn_ranks cimport try_drawn_rank
+from sapwood._core.search.flags cimport try_flags
 
 
 cdef struct Candidate:
@@ -23,15 +25,18 @@ cdef struct Candidate:
 
 cdef struct Features:
     Py_ssize_t count
-    Py_ssize_t n_tried      # max_features
-    Py_ssize_t abreast_rows
+    Py_ssize_t n_tried       # max_features
+    Py_ssize_t abreast_rows  # as in Routes, like the next
     Py_ssize_t ranked_rows
-    Block* block
-    uint32_t* order         # column order, between nodes
-    uint32_t* swapped_with  # to undo the draws
-    uint32_t* by_rank       # those of a node that were not tried by value
+    uint32_t* order          # column order, between nodes
+    uint32_t* swapped_with   # to undo the draws
+    uint32_t* by_rank        # those of a node that were not tried by value
     uint32_t* with_levels
-    Candidate* candidates   # under gain ratio; else NULL
+    uint32_t* unflagged
+    Py_ssize_t n_unflagged
+    const Flags* flags
+    Block* block
+    Candidate* candidates    # under gain ratio; else NULL
 
 
 cdef inline int search_features(Contest* c, Features* f) except -1 nogil:
@@ -39,7 +44,11 @@ cdef inline int search_features(Contest* c, Features* f) except -1 nogil:
         return choose_by_gain_ratio(c, f)
     if f.n_tried < f.count:
         return try_drawn(c, f)
-    return try_features(c, f, f.order, f.count)
+    if not f.flags.count:
+        return try_features(c, f, f.order, f.count)
+    try_features(c, f, f.unflagged, f.n_unflagged)
+    try_flags(c, f.flags)
+    return spend(&c.pace, c.node.count * f.flags.count // LANES)
 
 
 cdef inline int try_drawn(Contest* c, Features* f) except -1 nogil:
@@ -71,7 +80,8 @@ cdef inline int try_features(
     cdef Py_ssize_t i, n_with_levels = 0
     if c.random:
         features, count = f.by_rank, try_by_value(c, f, features, count)
-    cdef bint abreast = count > 1 and c.node.count <= f.abreast_rows and open_block(f.block, &c.targets)
+    cdef bint abreast = count > 1 and c.node.count <= f.abreast_rows
+    abreast = abreast and open_block(f.block, &c.targets)
     for i in range(count):
         if c.cells == NULL and i + 4 < count:
             prefetch_stored(&c.columns[features[i + 4]])

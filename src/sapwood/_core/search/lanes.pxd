@@ -6,14 +6,12 @@ from libc.stdint cimport uint32_t, uint64_t
 from sapwood._core._math cimport real_of
 from sapwood._core._simd cimport (
     LANES, WORDS, Mask, Reals, add, choose, has_bit, is_greater, larger, load, load_units,
-    load_words, multiply, prefetch, splat, store, top_bits,
+    load_words, multiply, splat, store, top_bits,
 )
 from sapwood._core.scoring.criteria cimport separation
 from sapwood._core.scoring.targets cimport Targets
 
 cdef enum:
-    FAR_ROWS = 1 << 19
-    AHEAD = 24
     STRETCH = 48  # positions whose flags are read at once
 
 
@@ -51,7 +49,6 @@ cdef inline Bests scan_lists(
     cdef Py_ssize_t k, p, start, end = t.n_rows - min_rows + 1
     cdef Py_ssize_t n_lanes = LANES // 2 if Width is HalfLanes else LANES
     cdef Py_ssize_t n_outputs = t.n_outputs if Width is ManyOutputs else 1
-    cdef bint is_far = t.n_rows > FAR_ROWS
     cdef uint64_t allowed
     cdef Mask is_better
     for k in range(1, n_outputs):
@@ -60,9 +57,6 @@ cdef inline Bests scan_lists(
         allowed = ~<uint64_t>0 << min(max(min_rows - start, 0), <Py_ssize_t>STRETCH)
         flags = read_flags(lists, n_lanes, start, allowed)
         for p in range(start, min(start + STRETCH, end)):
-            if is_far:
-                for k in range(n_lanes):
-                    prefetch(units + <uint32_t>(2 * lists[k][p + AHEAD]))
             load_units(units, lists, n_lanes, p - 1, &weight, &term)
             left_weight, left_sum = add(left_weight, weight), add(left_sum, term)
             score = separation(left_weight, left_sum, node_weight, node_sum)
@@ -74,7 +68,9 @@ cdef inline Bests scan_lists(
                 store(t.left_sums + k * LANES, term)
                 term = separation(left_weight, term, node_weight, splat(t.outputs[k].sum))
                 score = add(score, in_common_scale(t, k, term))
-            score = choose(has_bit(flags, p - start), score, splat(-INFINITY))
+            score = choose(
+                has_bit(flags, splat(real_of(1ULL << p - start))), score, splat(-INFINITY)
+            )
             is_better = is_greater(score, best.scores)
             best = Bests(larger(score, best.scores), choose(is_better, position, best.places))
             position = add(position, splat(1))

@@ -177,4 +177,4 @@ cdef inline void describe_listing(
         missing_left = not lists_left
     split.kind = LISTED_LEFT if lists_left else LISTED_RIGHT
     split.missing = GOES_LEFT if missing_left else GOES_RIGHT
-    split.notes = SAW_MISSING * saw_missing
+    split.notes, split.margin = SAW_MISSING * saw_missing, 0

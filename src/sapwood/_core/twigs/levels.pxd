@@ -10,6 +10,7 @@ from sapwood._core._simd cimport (
     load, splat, store,
 )
 from sapwood._core.scoring.grids cimport snap
+from sapwood._core.search.contest cimport Contest
 from sapwood._core.search.subsets cimport describe_listing
 from sapwood._core.twigs.measure cimport COLUMN, Twigs
 from sapwood._core.twigs.pairs cimport Cuts, Equal, sum_related
@@ -49,14 +50,14 @@ cdef inline Reals place_levels(
 
 cdef inline void list_levels(
     const Twigs* g,
+    const Contest* c,
     Py_ssize_t lane,
-    const char* cells,
-    Py_ssize_t row_stride,
     uint64_t sides,
     Split* split,
     int32_t* subset,
 ) noexcept nogil:
-    """Describe a twig's split on levels, from its `sides`."""
+    """Describe a twig's split on levels, given a bit for each row that goes right."""
+    cdef const char* cells = c.cells + split.feature * c.column_stride
     cdef int32_t codes[MAX_TWIG_ROWS]
     cdef Py_ssize_t i, j, place, n_codes = 0, n_listed = 0, n_rows = <Py_ssize_t>g.n_rows[lane]
     cdef uint64_t missing = 0, places = 0
@@ -65,7 +66,7 @@ cdef inline void list_levels(
         right_weight += g.weights[i * LANES + lane] * <double>(sides >> i & 1)
     cdef bint lists_left = 2 * right_weight >= g.weight[lane]
     for i in range(n_rows):
-        code = (<const double*>(cells + g.rows[lane][i] * row_stride))[0]
+        code = (<const double*>(cells + g.rows[lane][i] * c.row_stride))[0]
         missing |= <uint64_t>(code != code) << i
         codes[n_codes] = <int32_t>(code if code == code else 0)
         n_codes += (code == code) & (<bint>(sides >> i & 1) != lists_left)

@@ -166,7 +166,7 @@ cdef inline void report_twigs(
     for lane in range(count):
         m = measures + lane
         m.weight = g.weight[lane] * g.weight_unit[lane]
-        m.impurity = g.impurity[lane] * g.impurity_unit[lane]
+        m.impurity = max(g.impurity[lane], 0.0) * g.impurity_unit[lane]
         m.values, m.shares = g.values + lane, g.shares + lane * n_channels
         m.n_shares = <Py_ssize_t>g.n_values[lane]
         m.is_pure = m.n_shares == 1

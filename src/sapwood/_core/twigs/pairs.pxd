@@ -8,8 +8,8 @@ from libc.stdint cimport int64_t
 
 from sapwood._core._bud cimport MAX_TWIG_ROWS
 from sapwood._core._simd cimport (
-    LANES, Mask, Reals, add, add_if, both, choose, divide, is_at_most, is_equal, larger, load,
-    multiply, smaller, splat, store, subtract,
+    LANES, Mask, Reals, add, add_if, also_add_if, both, choose, divide, is_at_most, is_equal,
+    larger, load, multiply, smaller, splat, store, subtract,
 )
 from sapwood._core.scoring.criteria cimport entropy_gain, purity, separation
 from sapwood._core.scoring.targets cimport ENTROPY, Targets
@@ -33,7 +33,7 @@ ctypedef fused Relation:
 cdef struct Cuts:
     double scores[COLUMN]
     double live[COLUMN]  # 1 for a row that is no repeat; only under limits
-    double min_weight[LANES]
+    Reals min_weight
     double min_rows
     double* sums  # a column for each channel: its sum over the left side of each cut
     bint has_limits
@@ -43,6 +43,15 @@ cdef struct Cuts:
 cdef struct Best:
     Reals score  # -INFINITY in a lane with no cut
     Reals value  # the greatest on the left side
+
+
+cdef inline void open_cuts(Cuts* s, const Twigs* g, double min_weight) noexcept nogil:
+    cdef Py_ssize_t i
+    s.has_limits = s.min_rows > 1 or min_weight > 0
+    if s.has_limits:
+        s.min_weight = divide(splat(min_weight), load(g.weight_unit))
+        for i from 0 <= i < g.size by LANES:
+            store(s.live + i, smaller(load(g.weights + i), splat(1)))
 
 
 cdef inline void sum_some(
@@ -67,7 +76,7 @@ cdef inline void sum_some(
         x, a, b = load(column + j), load(first + j), load(second + j)
         for i in range(n_tried):
             is_in = is_at_most(x, values[i]) if Relation is AtMost else is_equal(x, values[i])
-            firsts[i], seconds[i] = add_if(is_in, firsts[i], a), add_if(is_in, seconds[i], b)
+            firsts[i], seconds[i] = add_if(is_in, firsts[i], a), also_add_if(is_in, seconds[i], b)
     for i in range(n_tried):
         store(sums + i * LANES, firsts[i])
         store(sums + size + i * LANES, seconds[i])
@@ -88,10 +97,11 @@ cdef inline void sum_related(
     while i + AT_ONCE * LANES <= tried_size:
         sum_some(relation, column, size, tried + i, AT_ONCE, first, second, sums + i)
         i += AT_ONCE * LANES
-    if i + 2 * LANES <= tried_size:
+    if tried_size - i == 3 * LANES:  # with a constant, each call keeps its sums in registers
+        sum_some(relation, column, size, tried + i, 3, first, second, sums + i)
+    elif tried_size - i == 2 * LANES:
         sum_some(relation, column, size, tried + i, 2, first, second, sums + i)
-        i += 2 * LANES
-    if i < tried_size:
+    elif tried_size - i == LANES:
         sum_some(relation, column, size, tried + i, 1, first, second, sums + i)
 
 
@@ -209,6 +219,6 @@ cdef inline void forbid_small_sides(
         rows, weight = load(s.sums + i), load(s.sums + g.size + i)
         fits = both(
             is_at_most(splat(s.min_rows), smaller(rows, subtract(load(g.n_rows), rows))),
-            is_at_most(load(s.min_weight), smaller(weight, subtract(load(g.weight), weight))),
+            is_at_most(s.min_weight, smaller(weight, subtract(load(g.weight), weight))),
         )
         store(s.scores + i, choose(fits, load(s.scores + i), splat(-INFINITY)))

@@ -1,4 +1,4 @@
-"""Allocates a search's working memory. A page that a fit never touches costs it nothing."""
+"""Allocates the splitter's working memory. A page that a fit never touches costs it nothing."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
@@ -9,7 +9,7 @@ from sapwood._core._node cimport Share
 from sapwood._core._presort cimport Column, Columns
 from sapwood._core._simd cimport LANES, PADDING, Reals
 from sapwood._core.ordering.partition cimport Partition
-from sapwood._core.ordering.planes cimport Field, Planes
+from sapwood._core.ordering.planes cimport FLAGS_PER_PLANE, Field, Flags, Planes
 from sapwood._core.ordering.ranks cimport Ranks
 from sapwood._core.scoring.keyed cimport Keyed
 from sapwood._core.scoring.targets cimport ABSOLUTE_ERROR, Cell, Output, Targets, Word
@@ -18,7 +18,8 @@ from sapwood._core.search.contest cimport Contest, Span
 from sapwood._core.search.draws cimport BANKS
 from sapwood._core.search.features cimport Candidate, Features
 from sapwood._core.search.subsets cimport Level, Levels
-from sapwood._core.twigs.measure cimport COLUMN, Twigs
+from sapwood._core.twigs.columns cimport MAX_FETCHED_BYTES
+from sapwood._core.twigs.measure cimport COLUMN
 from sapwood._core.twigs.search cimport TwigSearch
 
 
@@ -62,7 +63,7 @@ cdef inline int equip_targets(Targets* t, Arena arena, size_t n_rows) except -1:
 
 cdef inline int equip_ranks(Ranks* r, Arena arena, size_t n_rows) except -1:
     cdef size_t i, padded = n_rows + PADDING
-    r.ranks, r.found = take_words(arena, n_rows), take_indices(arena, n_rows)
+    r.ranks, r.found = take_words(arena, n_rows), take_words(arena, n_rows)
     r.merged_ranks, r.merged_rows = take_words(arena, n_rows), take_words(arena, n_rows)
     r.spare, r.identity = take_words(arena, n_rows), take_words(arena, n_rows)
     for i in range(padded):
@@ -96,7 +97,7 @@ cdef inline int equip_contest(Contest* c, Arena arena, Columns columns, bint con
     c.columns, c.cells, c.row_stride = columns.columns, columns.cells, columns.row_stride
     c.column_stride, c.has_levels = columns.column_stride, most_levels(columns) > 0
     c.entries = take_words(arena, 2 * LANES * (n_rows + PADDING))
-    c.block = <double*>arena.take(2 * n_rows + PADDING, sizeof(Reals))
+    c.block = <double*>arena.take(n_rows + PADDING, sizeof(Reals))
     c.class_lanes = <double*>arena.take(BANKS * c.targets.n_labels, sizeof(Reals))
     c.constant_in = <Span*>arena.take(n_features, sizeof(Span))
     c.lists = <uint32_t**>arena.take(n_features, sizeof(uint32_t*))
@@ -116,54 +117,62 @@ cdef inline int equip_features(
     f.count = columns.n_features
     f.order, f.swapped_with = take_words(arena, f.count), take_words(arena, f.count)
     f.by_rank, f.with_levels = take_words(arena, f.count), take_words(arena, f.count)
+    f.unflagged = take_words(arena, f.count)
     f.block = <Block*>arena.take(1, sizeof(Block))
     f.candidates = <Candidate*>arena.take(f.count, sizeof(Candidate)) if by_gain_ratio else NULL
     for feature in range(f.count):
-        f.order[feature] = feature
+        f.order[feature] = f.unflagged[f.n_unflagged] = feature
+        f.n_unflagged += not columns.columns[feature].has_flags
     return 0
 
 
-cdef inline Twigs* take_twigs(Arena arena, size_t n_labels) except NULL:
-    cdef Twigs* g = <Twigs*>arena.take(1, sizeof(Twigs))
-    cdef size_t n_channels = min(n_labels, <size_t>MAX_TWIG_ROWS) + 2
-    g.channels = <double*>arena.take(n_channels, COLUMN * sizeof(double))
-    g.totals = <double*>arena.take(n_channels, sizeof(Reals))
-    g.labels = <double*>arena.take(n_channels, sizeof(Reals))
-    g.shares = <Share*>arena.take(n_channels * LANES, sizeof(Share))
-    return g
-
-
 cdef inline TwigSearch* take_twig_search(
-    Arena arena, size_t n_labels, size_t n_features
+    Arena arena, const Contest* c, const Features* f, bint reads_whole_rows
 ) except NULL:
-    cdef TwigSearch* w = <TwigSearch*>arena.take_zeroed(1, sizeof(TwigSearch))
-    cdef size_t feature
-    cdef Py_ssize_t lane
-    w.cuts.sums = <double*>arena.take(
-        min(n_labels, <size_t>MAX_TWIG_ROWS) + 2, COLUMN * sizeof(double)
+    cdef TwigSearch* w = <TwigSearch*>arena.take(1, sizeof(TwigSearch))
+    cdef size_t n_channels = min(c.targets.n_labels, <Py_ssize_t>MAX_TWIG_ROWS) + 2
+    cdef Py_ssize_t i, row_bytes = f.count * sizeof(double)
+    w.twigs.channels = <double*>arena.take(n_channels, COLUMN * sizeof(double))
+    w.twigs.totals = <double*>arena.take(n_channels, sizeof(Reals))
+    w.twigs.labels = <double*>arena.take(n_channels, sizeof(Reals))
+    w.twigs.shares = <Share*>arena.take(n_channels * LANES, sizeof(Share))
+    w.cuts.sums = <double*>arena.take(n_channels, COLUMN * sizeof(double))
+    w.cuts.targets, w.cuts.min_rows, w.n_tried = &c.targets, c.min_rows, f.n_tried
+    w.reader.orders = take_words(arena, LANES * f.count)
+    w.reader.swapped_with = take_words(arena, LANES * f.count)
+    for i in range(LANES * f.count):
+        w.reader.orders[i] = i // LANES
+    w.reader.n_features, w.reader.through_ranks = f.count, not reads_whole_rows
+    w.reader.fetched_bytes = row_bytes * (
+        reads_whole_rows and c.column_stride == sizeof(double) and row_bytes <= MAX_FETCHED_BYTES
     )
-    w.orders = take_words(arena, LANES * n_features)
-    w.swapped_with = take_words(arena, LANES * n_features)
-    for lane in range(LANES):
-        for feature in range(n_features):
-            w.orders[feature * LANES + lane] = feature
     return w
 
 
+cdef inline int list_flags(Flags* f, Arena arena, Columns columns) except -1:
+    cdef Py_ssize_t feature, rank
+    cdef size_t most = columns.n_features * columns.flag_ranks
+    f.features, f.ranks = take_words(arena, most), take_words(arena, most)
+    for feature in range(columns.n_features):
+        if columns.columns[feature].has_flags:
+            for rank in range(<Py_ssize_t>columns.columns[feature].missing - 1):
+                f.features[f.count], f.ranks[f.count] = feature, rank
+                f.count += 1
+    return 0
+
+
 cdef inline int equip_planes(
-    Planes* p, Arena arena, Columns columns, bint has_tags, Py_ssize_t most
+    Planes* p, Arena arena, Columns columns, bint has_tags, bint has_flags, Py_ssize_t most
 ) except -1:
     """Carry the ranks of all columns that have no list, unless they need over `most` planes."""
     cdef Py_ssize_t feature, n_planes = 0
     cdef int bits, used = 32
     cdef const Column* column
-    cdef Py_ssize_t* plane_of = <Py_ssize_t*>arena.take_zeroed(
-        columns.n_features, sizeof(Py_ssize_t)
-    )
+    cdef uint32_t* plane_of = take_indices(arena, columns.n_features)
     p.fields = <Field*>arena.take_zeroed(columns.n_features, sizeof(Field))
     for feature in range(0 if columns.is_sparse else columns.n_features):
         column = &columns.columns[feature]
-        if column.ranks != NULL and column.order == NULL:
+        if column.ranks != NULL and column.order == NULL and not (has_flags and column.has_flags):
             bits = max(bit_length(column.missing + column.has_missing - 1), 1)
             if used + bits > 32:
                 n_planes, used = n_planes + 1, 0
@@ -171,8 +180,12 @@ cdef inline int equip_planes(
             used += bits
     if n_planes > most:
         n_planes = 0
-    p.count, p.pitch = 1 + has_tags + n_planes, columns.n_rows // 16 * 16 + 2 * PADDING
+    if has_flags:
+        list_flags(&p.flags, arena, columns)
+    p.count = 1 + has_tags + n_planes + (p.flags.count + FLAGS_PER_PLANE - 1) // FLAGS_PER_PLANE
+    p.pitch = p.flags.pitch = columns.n_rows // 16 * 16 + 2 * PADDING
     p.words = take_indices(arena, p.count * p.pitch)
+    p.flags.planes = p.words + (1 + has_tags + n_planes) * p.pitch
     for feature in range(columns.n_features if n_planes else 0):
         if plane_of[feature]:
             p.fields[feature].plane = p.words + (has_tags + plane_of[feature]) * p.pitch
@@ -182,8 +195,8 @@ cdef inline int equip_planes(
 cdef inline int equip_partition(Partition* p, Arena arena, Columns columns) except -1:
     cdef size_t n_rows = columns.n_rows, n_levels = most_levels(columns)
     p.rows, p.moves = p.planes.words, take_indices(arena, n_rows)
-    p.spare, p.sides = take_words(arena, n_rows), take_words(arena, n_rows)
+    p.spare, p.sides.bits = take_words(arena, n_rows), take_words(arena, n_rows)
     p.bounds = <int32_t*>take_words(arena, n_levels)
-    p.is_listed = <uint8_t*>arena.take_zeroed(n_levels + 1, sizeof(uint8_t))
+    p.sides.is_listed = <uint8_t*>arena.take_zeroed(n_levels + 1, sizeof(uint8_t))
     p.places = <int32_t*>take_words(arena, n_rows) if columns.is_sparse else NULL
     return 0
