@@ -16,7 +16,7 @@ from sapwood._export.description import Description
 from sapwood._export.sql_terms import literal, quote, sql_test
 
 MAX_NESTING = 8  # leaves room for the query around the expression
-MAX_ZONED_NESTING = 4  # a test of a time with a zone nests too
+MAX_ZONED_NESTING = 2  # a test of a time with a zone nests too
 
 
 def export_sql(
