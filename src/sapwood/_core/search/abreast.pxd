@@ -155,8 +155,10 @@ cdef inline void sum_right_sides(Block* b, const Targets* t, Py_ssize_t top) noe
         store_words(classes + i, and_words(key, splat_word((1u << class_bits) - 1)))
         store_words(above + i, zero)
         store_words(b.keys + i, shift_right(key, tag_bits))
+    for c in range(n_classes):
+        totals[c] = 2 * t.totals[c]
     for c from 0 <= c < (0 if has_two else n_classes) by 2:
-        totals[c], totals[c + 1], first, second = 2 * t.totals[c], 2 * t.totals[c + 1], zero, zero
+        first = second = zero
         for i from top >= i >= WORDS by WORDS:
             key, weight = load_words(classes + i), load_words(weights + i)
             total = add_words(

@@ -79,6 +79,7 @@ cdef inline void lay_numbers(Twigs* g, bint counted, bint with_impurity) noexcep
     for i from 0 <= i < size by LANES:
         low, high = smaller(load(g.targets + i), low), larger(load(g.targets + i), high)
         store(g.channels + i, load(g.weights + i))
+    g.n_channels = 2
     store(g.n_values, choose(is_equal(low, high), splat(1), splat(2)))
     if size == LANES:
         store(g.values, low)
@@ -90,7 +91,6 @@ cdef inline void lay_numbers(Twigs* g, bint counted, bint with_impurity) noexcep
         <NodeInEachLane*>NULL, &grids, g.weights, g.targets, size, weight, low, high,
         g.channels + size,
     )
-    g.n_channels = 2
     store(g.totals, weight)
     store(g.totals + LANES, moments.sum)
     store(g.values, moments.value)
