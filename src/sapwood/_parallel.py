@@ -95,14 +95,14 @@ def in_threads(
     if n_threads <= 1:
         return list(map(function, items))
 
-    from threading import Thread
+    from threading import Event, Thread
 
     waiting = deque(enumerate(items))
     results: list[Any] = [None] * len(waiting)
     failures: list[BaseException] = []
-    helpers: list[Thread] = []
+    helpers: list[tuple[Thread, Event]] = []
 
-    def work() -> None:
+    def work(done: Event) -> None:
         _failures.set((*_failures.get(), failures))
         try:
             while True:
@@ -114,25 +114,28 @@ def in_threads(
                 results[index] = function(item)
         except BaseException as error:
             failures.append(error)
+        finally:
+            done.set()
 
     try:
         for _ in range(min(n_threads, len(results)) - 1):
-            helper = Thread(target=copy_context().run, args=(work,), name="sapwood")
+            done = Event()
+            helper = Thread(target=copy_context().run, args=(work, done), name="sapwood")
             try:
                 helper.start()
             except RuntimeError as error:  # no room for the thread's stack
                 raise MemoryError("Could not start another thread; lower n_jobs.") from error
-            helpers.append(helper)
-        copy_context().run(work)
-        for helper in helpers:
-            while helper.is_alive():
-                helper.join(_WAKE_SECONDS)
+            helpers.append((helper, done))
+        copy_context().run(work, Event())
+        for _, done in helpers:  # not `join`, which takes a thread for ended if Ctrl-C breaks it
+            while not done.wait(_WAKE_SECONDS):
+                pass
     except BaseException as error:
         failures.append(error)
-        for helper in helpers:
-            helper.join()
+    for helper, _ in helpers:
+        helper.join()
     if failures:
-        raise failures[0]
+        raise max(failures, key=lambda failure: isinstance(failure, KeyboardInterrupt))
     return results
 
 

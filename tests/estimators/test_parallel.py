@@ -78,6 +78,23 @@ def test_an_error_stops_the_threads_of_an_inner_map():
         assert "sapwood" not in {thread.name for thread in threading.enumerate()}
 
 
+def test_ctrl_c_outranks_an_earlier_error():
+    both_began = threading.Barrier(2)
+
+    def fail(is_first):
+        both_began.wait()
+        if is_first:
+            raise ValueError
+        try:
+            while True:
+                checkpoint()
+        finally:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        in_threads(fail, [True, False], 2)
+
+
 def test_many_threads_predict_with_one_model(forest, table, grid):
     expected = pickle.loads(pickle.dumps(forest.fit(*table))).predict(grid)
     with ThreadPoolExecutor(8) as pool:

@@ -95,8 +95,21 @@ def test_times_stored_with_any_offset(step, minutes, as_levels):
     times = [(start + i * step / 2).astimezone(zone) for i in range(-7, 24)]
     sql, expected = export_sql(model), model.predict({"t": [None, *times]}).tolist()
     assert in_duckdb(sql, {"t": [None, *times]}) == expected
-    for spell in str, lambda t: t.isoformat().replace("+00:00", "Z"):
+    for spell in (
+        str,
+        lambda t: t.isoformat().replace("+00:00", "Z"),
+        lambda t: t.strftime("%Y-%m-%d %H:%M:%S.%f%z"),
+        lambda t: str(t).removesuffix(":00"),
+    ):
         assert in_sqlite(sql, {"t": [None, *map(spell, times)]}) == expected
+
+
+@both
+def test_many_levels_with_a_zone_over_centuries(run):
+    start = dt.datetime(1890, 1, 1, tzinfo=dt.timezone(dt.timedelta(hours=-5)))
+    X = {"t": [start + i * dt.timedelta(days=37, hours=7) for i in range(2400)]}
+    model = DecisionTreeClassifier(categorical_features=[0]).fit(X, [0, 1] * 1200)
+    assert run(export_sql(model), X) == [0, 1] * 1200
 
 
 def test_a_deep_tree_of_times_with_a_zone():

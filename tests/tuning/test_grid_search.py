@@ -163,6 +163,17 @@ def test_groups_sparse_rows_several_outputs_and_scorers_without_weights():
     assert_same_search(*both_searches(forest, grid, csr_array(X), y, fit, **options))
 
 
+@pytest.mark.parametrize("splitters", [["random", "best"], ["best", "random"]])
+def test_a_grid_over_the_splitter_scores_each_as_it_would_alone(splitters):
+    X, y = numeric_table(0, classify=False)
+
+    def scores(values):
+        search = GridSearchCV(DecisionTreeRegressor(random_state=0), {"splitter": values}, cv=3)
+        return search.fit(X, y).cv_results_["mean_test_score"].tolist()
+
+    assert scores(splitters) == scores(splitters[:1]) + scores(splitters[1:])
+
+
 def count_calls(monkeypatch, owner, name):
     calls, method = [], getattr(owner, name)
     monkeypatch.setattr(owner, name, lambda *args: calls.append(name) or method(*args))

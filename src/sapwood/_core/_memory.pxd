@@ -1,5 +1,8 @@
 """Working memory for code that runs without the GIL."""
 
+cdef enum:
+    LINE_BYTES = 64
+
 
 cdef class Arena:
     cdef void** blocks  # each block begins with a link to the one before

@@ -20,7 +20,6 @@ cdef extern from * nogil:
     void map_pages(void* start, size_t size)
 
 cdef enum:
-    LINE_BYTES = 64
     PAGE_BYTES = 4096
     LARGE_BYTES = 16 * PAGE_BYTES
 

@@ -363,7 +363,6 @@ typedef double Reals;
 typedef unsigned Mask;
 typedef uint32_t Words;
 #define splat(x) ((double)(x))
-#define load(from) (*(from))
 #define store(to, a) (*(to) = (a))
 #define add(a, b) ((a) + (b))
 #define subtract(a, b) ((a) - (b))
@@ -410,6 +409,11 @@ typedef uint32_t Words;
 #define lane_numbers() 0.0
 #define is_flagged(entries) (*(entries) >> 31)
 
+PRIMITIVE Reals load(const double *from) { /* which may have been written as a whole number */
+    Reals a;
+    memcpy(&a, from, sizeof a);
+    return a;
+}
 PRIMITIVE Reals larger(Reals a, Reals b) { return a > b ? a : b; }
 PRIMITIVE Reals smaller(Reals a, Reals b) { return a < b ? a : b; }
 PRIMITIVE Words larger_words(Words a, Words b) { return a > b ? a : b; }

@@ -63,7 +63,7 @@ cdef class ExactSplitter(Splitter):
     cdef Features features
     cdef Partition partition
     cdef TwigSearch* twig_search
-    cdef Py_ssize_t list_rows, pair_rows  # as in Routes
+    cdef Py_ssize_t pair_rows  # as in Routes
     cdef double min_weight_fraction
     cdef bint depth_first, lists_are_due, may_tag
 
@@ -109,7 +109,7 @@ cdef class ExactSplitter(Splitter):
         cdef bint has_ranks = self.columns.effort == ALL_RANKS, is_dense = c.cells != NULL
         if not (c.random or has_ranks or self.columns.has_order):
             raise ValueError("These columns were prepared for the random splitter.")
-        self.list_rows, f.ranked_rows = routes.list_rows * has_ranks, routes.ranked_rows
+        f.ranked_rows = routes.ranked_rows
         if has_ranks and is_dense and not c.random:
             f.abreast_rows = min(routes.abreast_rows, MAX_ABREAST_ROWS)
 
@@ -178,8 +178,7 @@ cdef class ExactSplitter(Splitter):
         cdef const Partition* p = &self.partition
         cdef Py_ssize_t start = bud.site.start, count = bud.site.end - start
         cdef const Field* fields = NULL if bud.is_twig else p.planes.fields
-        cdef bint has_lists = count >= self.list_rows and not bud.is_twig
-        self.c.node = NodeRows(p.rows + start, count, start, p.places, fields, has_lists)
+        self.c.node = NodeRows(p.rows + start, count, start, p.places, fields, not bud.is_twig)
 
     cdef void measure(self, const Bud* bud, Measure* measure) noexcept nogil:
         cdef Targets* t = &self.c.targets
@@ -229,7 +228,7 @@ cdef class ExactSplitter(Splitter):
         cdef Outcome outcome
         cdef Py_ssize_t lane, start
         cdef int32_t* subset
-        wanted &= search_twigs(w, &self.c, twigs, count, &outcome)
+        wanted = search_twigs(w, &self.c, twigs, count, wanted, &outcome)
         for lane in range(count):
             if wanted >> lane & 1:
                 self.subsets[lane] = subset = w.subsets + lane * (MAX_TWIG_ROWS + 1)
@@ -243,16 +242,16 @@ cdef class ExactSplitter(Splitter):
     cdef const int32_t* divide_rows(self, Bud* bud, const int32_t* subset) except NULL nogil:
         cdef Contest* c = &self.c
         cdef Partition* p = &self.partition
-        cdef Py_ssize_t side, size, larger = 0, feature = bud.split.feature
+        cdef Py_ssize_t side, size, feature = bud.split.feature
         self.enter(bud)
         divide_node(p, &c.ranks, &c.node, &c.columns[feature], c.lists[feature], &bud.split, subset)
+        self.lists_are_due = False
         for side in range(0 if c.targets.multiway else 2):
             size = p.bounds[side + 1] - p.bounds[side]
             if size > self.twig_rows:
-                larger = max(larger, size)
+                self.lists_are_due = self.columns.has_order
             else:
                 fetch_rows(&self.twig_search.reader, c, p.rows + p.bounds[side], size)
-        self.lists_are_due = self.columns.has_order and larger >= max(self.list_rows, 1)
         return p.bounds
 
     cdef int divide_lists(self) except -1 nogil:

@@ -11,11 +11,11 @@ from sapwood._core._simd cimport LANES, PADDING, Reals
 from sapwood._core.ordering.partition cimport Partition
 from sapwood._core.ordering.planes cimport FLAGS_PER_PLANE, Field, Flags, Planes
 from sapwood._core.ordering.ranks cimport Ranks
+from sapwood._core.ordering.tally cimport BANKS
 from sapwood._core.scoring.keyed cimport Keyed
 from sapwood._core.scoring.targets cimport ABSOLUTE_ERROR, Cell, Output, Targets, Word
 from sapwood._core.search.abreast cimport Block
 from sapwood._core.search.contest cimport Contest, Span
-from sapwood._core.search.draws cimport BANKS
 from sapwood._core.search.features cimport Candidate, Features
 from sapwood._core.search.subsets cimport Level, Levels
 from sapwood._core.twigs.columns cimport MAX_FETCHED_BYTES

@@ -78,8 +78,8 @@ def _membership(name: str, condition: Condition) -> str:
     texts = list(map(literal, levels))
     if all(isinstance(level, dt.date | dt.time) for level in levels):
         if condition.column.zoned:
-            tests = (zoned_test(name, "=", np.datetime64(level, "us")) for level in levels)
-            return f"{'NOT ' * bool(condition.excluded)}({' OR '.join(tests)})"
+            instants = [np.datetime64(level, "us") for level in levels]
+            return zoned_test(name, "IN" if condition.levels else "NOT IN", instants)
         # The spellings of one time differ only in their trailing zeros.
         name, *texts = (f"RTRIM({text}, ' :.0')" for text in (_as_text(name), *texts))
     equals, among = ("=", "IN") if condition.levels else ("<>", "NOT IN")
@@ -98,7 +98,7 @@ def _comparison(name: str, condition: Condition, sign: str, bound: float) -> str
     is_clock = column.kind == ColumnKind.TIME
     instant = np.datetime64(0, "s") + value if is_clock else value
     if column.zoned:
-        return zoned_test(name, sign, instant.astype("M8[us]"))
+        return zoned_test(name, sign, [instant.astype("M8[us]")])
     day, time = str(instant.astype("M8[us]")).split("T")
     text = time if is_clock else f"{day} {time}"
     # SQLite has only text, and DuckDB would round the bound to the column's unit. So text is

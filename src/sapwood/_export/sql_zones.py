@@ -6,34 +6,44 @@ functions would do that, but other databases refuse a query that names them.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 IS_TYPED = "1 = '1'"  # SQLite does not convert one constant to the other's type
+DAY_ZERO = np.datetime64("0000-02-29", "us")
 
 
-def zoned_test(name: str, sign: str, instant: np.datetime64) -> str:
-    """`sign` is <=, > or =, and `instant` is in UTC and in microseconds."""
-    day = instant.astype("M8[D]")
-    since = f"ROUND(1e6 * {_seconds_after(f'CAST({name} AS VARCHAR)', day)})"
-    typed = f"{name} {sign} '{str(instant).replace('T', ' ')}+00:00'"
-    as_text = f"{since} {sign} {(instant - day).astype(np.int64)}"
-    return f"({IS_TYPED} AND {typed} OR NOT {IS_TYPED} AND {as_text})"
-
-
-def _seconds_after(text: str, day: np.datetime64) -> str:
-    """From the start of a day in UTC. No offset is a day long, so far days may count as two."""
-
-    def number(part: str) -> str:
-        return f"CAST({part} AS DOUBLE PRECISION)"  # SQLite reads as far as there is a number
-
-    def field(start: int, length: int) -> str:
-        return f"SUBSTR({text}, {start}, {length})"
-
-    days = " ".join(f"WHEN {field(1, 10)} <= '{day + n}' THEN {n}" for n in range(-2, 2))
-    offset = f"60 * {number(field(-6, 3))} + {number(f'{field(-6, 1)} || {field(-2, 2)}')}"
-    minutes = (
-        f"1440 * CASE {days} ELSE 2 END + 60 * {number(field(12, 2))} + {number(field(15, 2))}"
-        f" - CASE WHEN {text} LIKE '%+__:__' OR {text} LIKE '%:%-__:__' THEN {offset} ELSE 0 END"
+def zoned_test(name: str, relation: str, instants: Sequence[np.datetime64]) -> str:
+    """`instants` are in UTC and in microseconds. `relation` is a comparison, IN or NOT IN."""
+    typed = ", ".join(f"'{str(instant).replace('T', ' ')}+00:00'" for instant in instants)
+    counts = ", ".join(str((instant - DAY_ZERO).astype(np.int64)) for instant in instants)
+    return (
+        f"({IS_TYPED} AND {name} {relation} ({typed}) OR NOT {IS_TYPED} AND "
+        f"{_microseconds(f'CAST({name} AS VARCHAR)')} {relation} ({counts}))"
     )
-    seconds = f"CASE WHEN {field(17, 1)} = ':' THEN {number(field(18, 9))} ELSE 0 END"
-    return f"(60 * ({minutes}) + {seconds})"
+
+
+def _microseconds(text: str) -> str:
+    """Since DAY_ZERO in UTC. SQLite's casts read as far as there is a number, and `/` truncates."""
+
+    def whole(source: str, start: int, length: int) -> str:
+        return f"CAST(SUBSTR({source}, {start}, {length}) AS INTEGER)"
+
+    # Years start in March here, so that a leap day comes last.
+    months = f"(12 * {whole(text, 1, 4)} + {whole(text, 6, 2)} - 3)"
+    days = (
+        f"{months} / 12 * 365 + {months} / 48 - {months} / 1200 + {months} / 4800"
+        f" + ({months} % 12 * 153 + 2) / 5 + {whole(text, 9, 2)}"
+    )
+    offset = f"REPLACE(LTRIM(SUBSTR({text}, 17), ':.0123456789 '), ':', '')"
+    minutes = (
+        f"({days}) * 1440 + {whole(text, 12, 2)} * 60 + {whole(text, 15, 2)}"
+        f" - {whole(offset, 1, 3)} * 60"
+        f" - CAST(SUBSTR({offset}, 1, 1) || SUBSTR({offset}, 4, 2) AS INTEGER)"
+    )
+    seconds = f"CAST(SUBSTR({text}, 18, 9) AS DOUBLE PRECISION)"
+    return (
+        f"({minutes}) * 60000000 + CASE WHEN SUBSTR({text}, 17, 1) = ':'"
+        f" THEN CAST(ROUND(1e6 * {seconds}) AS INTEGER) ELSE 0 END"
+    )

@@ -31,7 +31,6 @@ class Routes(NamedTuple):
 
     lists: bool  # keep every column sorted
     pair_rows: int  # a node with no more rows is a twig
-    list_rows: int = 0  # a node with fewer leaves the lists
     flag_ranks: int = 0  # a column with no more values has flags in place of a list
     ranks: Ranks = "all"  # which columns get them; "cheap" is those that repeat their values
     planes: int = 0  # if the ranks fit in so many they travel with the rows; else they are gathered

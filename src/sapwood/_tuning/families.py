@@ -27,8 +27,8 @@ _NESTED = {
     *("n_estimators", "max_depth", "min_samples_split"),
     *("min_impurity_decrease", "max_leaf_nodes", "ccp_alpha"),
 }
-# The parameters that the coded rows depend on.
-_CODING = ("categorical_features", "class_weight", "bootstrap")
+# The parameters that the coded and sorted rows depend on.
+_CODING = ("categorical_features", "class_weight", "bootstrap", "splitter")
 
 
 class Family(NamedTuple):

@@ -11,12 +11,9 @@ from sapwood._core._simd cimport (
     is_equal, is_greater, is_nan, larger, load, multiply, splat, store, subtract,
 )
 from sapwood._core.ordering.runs cimport Run
+from sapwood._core.ordering.tally cimport BANKS
 from sapwood._core.scoring.criteria cimport separation
 from sapwood._core.scoring.targets cimport Targets
-
-
-cdef enum:
-    BANKS = 4
 
 
 cdef struct Draws:

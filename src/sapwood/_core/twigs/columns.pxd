@@ -4,6 +4,7 @@ from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from sapwood._core._bud cimport Site
+from sapwood._core._memory cimport LINE_BYTES
 from sapwood._core._presort cimport Column
 from sapwood._core._simd cimport LANES, load_each, prefetch_far, store
 from sapwood._core.search.contest cimport Contest
@@ -11,7 +12,6 @@ from sapwood._core.search.features cimport place_to_swap
 from sapwood._core.twigs.measure cimport COLUMN, Twigs
 
 cdef enum:
-    LINE_BYTES = 64
     MAX_FETCHED_BYTES = 4 * LINE_BYTES
 
 

@@ -4,12 +4,12 @@ from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from sapwood._core._bud cimport MAX_TWIG_ROWS, Site
-from sapwood._core._math cimport power_of_two
+from sapwood._core._math cimport power_of_two, real_of
 from sapwood._core._pace cimport spend
 from sapwood._core._random cimport RANDOM_SPLIT, draw
 from sapwood._core._simd cimport (
-    LANES, Mask, Reals, both, choose, divide, either, is_equal, is_greater, is_nan, larger, load,
-    mask_bits, multiply, smaller, splat, store, subtract,
+    LANES, Mask, Reals, both, choose, divide, either, has_bit, is_equal, is_greater, is_nan, larger,
+    load, mask_bits, multiply, smaller, splat, store, subtract,
 )
 from sapwood._core.scoring.chance cimport chance_score, effective_rows
 from sapwood._core.scoring.targets cimport ENTROPY, GINI, Targets, Word
@@ -35,13 +35,13 @@ cdef struct TwigSearch:
 
 
 cdef inline int search_twigs(
-    TwigSearch* w, Contest* c, const Site* sites, Py_ssize_t count, Outcome* outcome
+    TwigSearch* w, Contest* c, const Site* sites, Py_ssize_t count, int wanted, Outcome* outcome
 ) except -1 nogil:
-    """Search the twigs in hand as `search_features` does, and return those that have a split."""
+    """Search the wanted twigs as `search_features` does, and return those that have a split."""
     cdef const Twigs* g = &w.twigs
     cdef const Entry* lead = &w.leads.entry
     cdef Reals score_per_gain = find_score_per_gain(g, &c.targets)
-    cdef Mask is_open = is_equal(splat(0), splat(0))
+    cdef Mask is_open = lanes_of(wanted)
     cdef Py_ssize_t step = 0, n_drawn = 0, n_features = w.reader.n_features
     open_reader(&w.reader, g, c, sites, count)
     open_cuts(&w.cuts, g, c.min_weight)
@@ -60,6 +60,14 @@ cdef inline int search_twigs(
     find_outcome(outcome, &w.leads, g, c, score_per_gain)
     spend(&c.pace, step * g.size)
     return mask_bits(is_greater(lead.merit, splat(-INFINITY)))
+
+
+cdef inline Mask lanes_of(unsigned bits) noexcept nogil:
+    cdef double lane_bits[LANES]
+    cdef Py_ssize_t lane
+    for lane in range(LANES):
+        lane_bits[lane] = real_of(1u << lane)
+    return has_bit(splat(real_of(bits)), load(lane_bits))
 
 
 cdef inline Reals find_score_per_gain(const Twigs* g, const Targets* t) noexcept nogil:
