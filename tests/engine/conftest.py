@@ -13,7 +13,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "cases"))  # for `import run`
 ROUTES = {
     "lists": Routes(lists=True, pair_rows=0, ranks="none"),
     "lists, then pairs": Routes(lists=True, pair_rows=5, planes=9),
-    "flags": Routes(lists=True, pair_rows=2, flag_ranks=17),
+    "flags": Routes(lists=True, pair_rows=2, unlisted_ranks=40, flag_ranks=17),
     "sorted ranks": Routes(lists=False, cells_per_row=0, pair_rows=0, planes=99),
     "tallied ranks": Routes(lists=False, cells_per_row=16, pair_rows=0),
     "abreast": Routes(lists=False, abreast_rows=512, pair_rows=3, ranked_rows=9),

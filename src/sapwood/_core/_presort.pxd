@@ -19,14 +19,13 @@ cdef struct Column:
     Py_ssize_t stride    # from one of those to the next
     void* ranks          # one for each row, or for each stored cell of a sparse column
     double* values       # by rank
-    uint32_t* order      # the rows by rank, as entries (see runs.pxd), if asked for
+    uint32_t* order      # the rows by rank, as entries (see runs.pxd); NULL without a list
     int32_t* stored      # a sparse column's rows, rising; NULL for a dense column
     Py_ssize_t n_stored
     uint32_t missing     # the rank of NaN, which is the number of other ranks
     uint32_t common      # a rank too frequent to be worth listing, or NO_RANK
     uint8_t width        # bytes in a rank
     bint has_missing
-    bint has_flags       # it has so few values that it gets ranks in place of an order
     bint has_levels      # then its ranks are its codes, and it has no `values`
 
 
@@ -44,7 +43,7 @@ cdef class Columns:
     cdef const char* cells
     cdef Py_ssize_t row_stride, column_stride
     cdef Effort effort
-    cdef uint32_t flag_ranks
+    cdef uint32_t unlisted_ranks
     cdef bint is_sparse, has_order
     cdef list arenas
     cdef object X

@@ -48,14 +48,16 @@ cdef class Columns:
         self.is_sparse = not isinstance(X, np.ndarray)
         self.effort = ALL_RANKS if self.is_sparse else EFFORTS[routes.ranks]
         self.has_order = routes.lists and not self.is_sparse
-        self.flag_ranks = routes.flag_ranks * self.has_order
+        self.unlisted_ranks = routes.unlisted_ranks
         self.columns = <Column*>arena.take_zeroed(self.n_features, sizeof(Column))
         self.arenas = [arena]
 
-    def count_flagged(self):
-        """How many columns have flags."""
-        cdef Py_ssize_t i
-        return sum([self.columns[i].has_flags for i in range(self.n_features)])
+    def count_unlisted(self):
+        """How many columns of numbers have too few values to get a list."""
+        cdef Py_ssize_t i, count = 0
+        for i in range(self.n_features if self.has_order else 0):
+            count += self.columns[i].order == NULL and not self.columns[i].has_levels
+        return count
 
     def prepare(self, Py_ssize_t first, Py_ssize_t end):
         """Sort a range of the columns. Threads may do so at once, each with its own."""
@@ -129,7 +131,7 @@ cdef class Ranker:
     cdef Arena arena, scratch
     cdef Effort effort
     cdef bint keeps_order
-    cdef uint32_t flag_ranks
+    cdef uint32_t unlisted_ranks
     cdef uint64_t* keys     # what is to be sorted,
     cdef uint32_t* entries  # and their order (see runs.pxd)
     cdef object word_array
@@ -145,7 +147,7 @@ cdef class Ranker:
         cdef Py_ssize_t n_hashed = min(capacity, <Py_ssize_t>MAX_HASHED) + 1
         self.arena, self.scratch = Arena(), Arena()
         self.effort, self.keeps_order = table.effort, table.has_order
-        self.flag_ranks = table.flag_ranks
+        self.unlisted_ranks = table.unlisted_ranks
         self.keys = <uint64_t*>self.scratch.take(capacity, sizeof(uint64_t))
         self.entries = <uint32_t*>self.scratch.take(capacity, sizeof(uint32_t))
         self.word_array = np.empty(capacity, np.uint64)
@@ -172,7 +174,7 @@ cdef class Ranker:
     cdef int make_room(self, Column* column, Py_ssize_t n_cells, uint32_t n_ranks) except -1:
         column.missing, column.common = n_ranks - column.has_missing, NO_RANK
         column.width = 1 if n_ranks <= 1 << 8 else 2 if n_ranks <= 1 << 16 else 4
-        if self.effort != NO_RANKS or column.has_flags or column.has_levels:
+        if self.effort != NO_RANKS or column.order == NULL:
             column.ranks = self.arena.take(n_cells + PADDING, column.width)
         if column.ranks != NULL and not column.has_levels:
             column.values = <double*>self.arena.take(n_ranks + 1, sizeof(double))
@@ -241,8 +243,7 @@ cdef class Ranker:
         for i in range(n_numbers):
             self.keys[i] = key_or_missing(real_of(self.keys[i]))
         cdef Py_ssize_t n_ranks = self.sort(n_numbers, self.entries, column)
-        column.has_flags = n_ranks <= self.flag_ranks and not column.has_missing
-        if self.keeps_order and not column.has_flags:
+        if self.keeps_order and n_ranks > self.unlisted_ranks:
             column.order = self.take_order(n_cells)
         self.make_room(column, n_cells, n_ranks)
         cdef void* ranks = column.ranks

@@ -19,11 +19,11 @@ from sapwood._core._pace cimport Pace, spend
 from sapwood._core._presort cimport ALL_RANKS, Columns
 from sapwood._core._simd cimport LANES, prepare_primitives
 from sapwood._core._workspace cimport (
-    equip_contest, equip_features, equip_partition, equip_planes, take_twig_search,
+    equip_contest, equip_features, equip_partition, equip_planes, list_flags, take_twig_search,
 )
 from sapwood._core.ordering.lists cimport divide_list, select_rows
 from sapwood._core.ordering.partition cimport Partition, admit_rows, divide_node, number_moves
-from sapwood._core.ordering.planes cimport Field, fill_flags, fill_planes
+from sapwood._core.ordering.planes cimport Field, Planes, fill_flags, fill_planes
 from sapwood._core.ordering.runs cimport NodeRows
 from sapwood._core.ordering.sides cimport find_sides
 from sapwood._core.scoring.classes cimport measure_classes, prepare_entropy
@@ -115,15 +115,16 @@ cdef class ExactSplitter(Splitter):
 
         cdef bint is_plain = t.n_outputs == 1 and not t.multiway
         cdef bint has_flags = (
-            is_plain
+            is_plain and self.columns.has_order
             and (t.kind == SQUARED_ERROR or t.kind == GINI and t.n_labels == 2)
             and f.n_tried == f.count
             and not (c.random or c.monotonic != NULL or self.min_weight_fraction)
         )
-        self.may_tag, f.flags = is_plain and t.n_labels, &self.partition.planes.flags
-        most = 0 if t.multiway else routes.planes
+        cdef Planes* planes = &self.partition.planes
+        list_flags(&planes.flags, f, self.arena, self.columns, routes.flag_ranks * has_flags)
+        self.may_tag = is_plain and t.n_labels
         equip_planes(
-            &self.partition.planes, self.arena, self.columns, self.may_tag, has_flags, most
+            planes, f, self.arena, self.columns, self.may_tag, routes.planes * (not t.multiway)
         )
 
         if (

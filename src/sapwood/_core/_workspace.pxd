@@ -117,12 +117,10 @@ cdef inline int equip_features(
     f.count = columns.n_features
     f.order, f.swapped_with = take_words(arena, f.count), take_words(arena, f.count)
     f.by_rank, f.with_levels = take_words(arena, f.count), take_words(arena, f.count)
-    f.unflagged = take_words(arena, f.count)
     f.block = <Block*>arena.take(1, sizeof(Block))
     f.candidates = <Candidate*>arena.take(f.count, sizeof(Candidate)) if by_gain_ratio else NULL
     for feature in range(f.count):
-        f.order[feature] = f.unflagged[f.n_unflagged] = feature
-        f.n_unflagged += not columns.columns[feature].has_flags
+        f.order[feature] = feature
     return 0
 
 
@@ -149,30 +147,41 @@ cdef inline TwigSearch* take_twig_search(
     return w
 
 
-cdef inline int list_flags(Flags* f, Arena arena, Columns columns) except -1:
+cdef inline int list_flags(
+    Flags* flags, Features* f, Arena arena, Columns columns, Py_ssize_t flag_ranks
+) except -1:
+    """Give flags to the columns that have no list, no gaps and no more than so many values."""
     cdef Py_ssize_t feature, rank
-    cdef size_t most = columns.n_features * columns.flag_ranks
-    f.features, f.ranks = take_words(arena, most), take_words(arena, most)
-    for feature in range(columns.n_features):
-        if columns.columns[feature].has_flags:
-            for rank in range(<Py_ssize_t>columns.columns[feature].missing - 1):
-                f.features[f.count], f.ranks[f.count] = feature, rank
-                f.count += 1
+    cdef const Column* column
+    cdef bint is_plain
+    f.flags, f.unflagged = flags, take_words(arena, f.count)
+    flags.features = take_words(arena, f.count * flag_ranks)
+    flags.ranks = take_words(arena, f.count * flag_ranks)
+    for feature in range(f.count):
+        column = &columns.columns[feature]
+        is_plain = column.order == NULL and not (column.has_levels or column.has_missing)
+        if not (is_plain and 0 < column.missing <= flag_ranks):
+            f.unflagged[f.n_unflagged], f.n_unflagged = feature, f.n_unflagged + 1
+            continue
+        for rank in range(<Py_ssize_t>column.missing - 1):
+            flags.features[flags.count], flags.ranks[flags.count] = feature, rank
+            flags.count += 1
     return 0
 
 
 cdef inline int equip_planes(
-    Planes* p, Arena arena, Columns columns, bint has_tags, bint has_flags, Py_ssize_t most
+    Planes* p, const Features* f, Arena arena, Columns columns, bint has_tags, Py_ssize_t most
 ) except -1:
-    """Carry the ranks of all columns that have no list, unless they need over `most` planes."""
-    cdef Py_ssize_t feature, n_planes = 0
+    """Carry the ranks of all columns without a list or flags, unless they need over `most` planes."""
+    cdef Py_ssize_t i, feature, n_planes = 0
     cdef int bits, used = 32
     cdef const Column* column
     cdef uint32_t* plane_of = take_indices(arena, columns.n_features)
     p.fields = <Field*>arena.take_zeroed(columns.n_features, sizeof(Field))
-    for feature in range(0 if columns.is_sparse else columns.n_features):
+    for i in range(0 if columns.is_sparse else f.n_unflagged):
+        feature = f.unflagged[i]
         column = &columns.columns[feature]
-        if column.ranks != NULL and column.order == NULL and not (has_flags and column.has_flags):
+        if column.ranks != NULL and column.order == NULL:
             bits = max(bit_length(column.missing + column.has_missing - 1), 1)
             if used + bits > 32:
                 n_planes, used = n_planes + 1, 0
@@ -180,8 +189,6 @@ cdef inline int equip_planes(
             used += bits
     if n_planes > most:
         n_planes = 0
-    if has_flags:
-        list_flags(&p.flags, arena, columns)
     p.count = 1 + has_tags + n_planes + (p.flags.count + FLAGS_PER_PLANE - 1) // FLAGS_PER_PLANE
     p.pitch = p.flags.pitch = columns.n_rows // 16 * 16 + 2 * PADDING
     p.words = take_indices(arena, p.count * p.pitch)

@@ -74,7 +74,7 @@ class TrainingSet:
             step = -(-width * _CELLS_PER_SORTING_TASK // X.size)
             starts = range(0, width, step)
             list(each(lambda first: self.columns.prepare(first, min(first + step, width)), starts))
-        self.shape = shape._replace(n_flagged=self.columns.count_flagged())
+        self.shape = shape._replace(n_unlisted=self.columns.count_unlisted())
 
     def __reduce__(self) -> tuple[type[TrainingSet], tuple[Any, ...]]:
         return TrainingSet, self._arguments

@@ -23,7 +23,7 @@ class Shape(NamedTuple):
     n_labels: int
     n_trees: int
     lanes: int  # float64s in one of this processor's vectors
-    n_flagged: int = 0  # columns; known once they are sorted
+    n_unlisted: int = 0  # columns that have too few values for a list; known once they are sorted
 
 
 class Routes(NamedTuple):
@@ -31,7 +31,8 @@ class Routes(NamedTuple):
 
     lists: bool  # keep every column sorted
     pair_rows: int  # a node with no more rows is a twig
-    flag_ranks: int = 0  # a column with no more values has flags in place of a list
+    unlisted_ranks: int = 0  # a column with no more values gets ranks in place of a list
+    flag_ranks: int = 0  # and with no more than these, flags
     ranks: Ranks = "all"  # which columns get them; "cheap" is those that repeat their values
     planes: int = 0  # if the ranks fit in so many they travel with the rows; else they are gathered
     cells_per_row: float = 1.5  # ranks are tallied if that takes no more cells, and else sorted
@@ -49,7 +50,7 @@ def choose_routes(rules: Rules, shape: Shape) -> Routes:
         rules.criterion == "gini" and shape.n_labels == 2
     )
     flags = has_two_sums and shape.n_outputs == 1 and n_tried == shape.n_features
-
+    flag_ranks = (1 + 2 * shape.lanes) * flags
     is_large = shape.n_rows * shape.n_features > _CACHED_CELLS
 
     ranks: Ranks = "all"
@@ -60,8 +61,9 @@ def choose_routes(rules: Rules, shape: Shape) -> Routes:
         ranks = "none"
     return Routes(
         lists=is_best and tries_most,
-        pair_rows=_pair_rows(rules, shape, has_cheap_rival=tries_most or abreast),
-        flag_ranks=(1 + 2 * shape.lanes) * flags,
+        pair_rows=_pair_rows(rules, shape, tries_most or abreast, shape.n_unlisted * flags),
+        unlisted_ranks=flag_ranks or 256 * (shape.n_labels > 0 and shape.n_outputs == 1),
+        flag_ranks=flag_ranks,
         ranks=ranks,
         planes=3 * n_tried * shape.lanes // 8,
         abreast_rows=(512 if shape.n_labels > 2 else 128) * abreast,
@@ -71,7 +73,7 @@ def choose_routes(rules: Rules, shape: Shape) -> Routes:
     )
 
 
-def _pair_rows(rules: Rules, shape: Shape, has_cheap_rival: bool) -> int:
+def _pair_rows(rules: Rules, shape: Shape, has_cheap_rival: bool, n_flagged: int) -> int:
     """A twig costs the square of its rows for each feature and pair of classes, over the lanes."""
     if rules.splitter == "random":
         rows = 44
@@ -81,5 +83,5 @@ def _pair_rows(rules: Rules, shape: Shape, has_cheap_rival: bool) -> int:
         rows = 18
     else:
         rows = 24 if has_cheap_rival else 40
-    rows = min(rows, 400 // max(shape.n_flagged, 1))
+    rows = min(rows, 400 // max(n_flagged, 1))
     return round(rows * sqrt(shape.lanes / 8))

@@ -14,11 +14,19 @@ from sapwood._core.scoring.targets cimport (
 )
 
 
-cdef inline int64_t entropy_term(const Targets* t, int64_t weight) noexcept nogil:
-    cdef double scaled_log = log2(max(<double>weight, 1.0)) * power_of_two(t.log_bits)
-    if t.counted:  # rounding only the logarithm keeps term(2x) = 2 term(x) + 2x, and so ties
+cdef inline int64_t entropy_term(int64_t weight, int log_bits, bint counted) noexcept nogil:
+    cdef double scaled_log = log2(<double>max(weight, 1)) * power_of_two(log_bits)
+    if counted:  # rounding only the logarithm keeps term(2x) = 2 term(x) + 2x, and so ties
         return weight * <int64_t>(scaled_log + 0.5)
     return <int64_t>(weight * scaled_log)
+
+
+cdef inline void to_entropy_terms(const Targets* t, int64_t* weights, size_t count) noexcept nogil:
+    """For a tree that is not counted. The compiler makes vectors of this loop."""
+    cdef int log_bits = t.log_bits
+    cdef size_t i
+    for i in range(count):
+        weights[i] = entropy_term(weights[i], log_bits, False)
 
 
 cdef inline int prepare_entropy(Targets* t, double root_weight, Py_ssize_t n_rows) except -1 nogil:
@@ -33,7 +41,7 @@ cdef inline int prepare_entropy(Targets* t, double root_weight, Py_ssize_t n_row
         table.count, table.log_bits = 0, t.log_bits
     reserve(&table.memory, (<size_t>root_weight + 1) * sizeof(int64_t))
     while table.count <= root_weight:
-        (<int64_t*>table.memory.data)[table.count] = entropy_term(t, table.count)
+        (<int64_t*>table.memory.data)[table.count] = entropy_term(table.count, t.log_bits, True)
         table.count += 1
     t.entropy_terms = <int64_t*>table.memory.data
     return 0
@@ -46,7 +54,7 @@ cdef inline int64_t term_of(const Targets* t, int64_t weight) noexcept nogil:
         return <int64_t>(<double>weight * <double>weight * t.square_scale)
     if t.entropy_terms != NULL:
         return t.entropy_terms[weight]
-    return entropy_term(t, weight)
+    return entropy_term(weight, t.log_bits, t.counted)
 
 
 cdef inline void sum_terms(Targets* t) noexcept nogil:

@@ -138,10 +138,16 @@ cdef inline void count_left(
 cdef inline void set_left_total(
     Classes* left, const Targets* t, Py_ssize_t c, int64_t weight
 ) noexcept nogil:
-    cdef int64_t on_left = term_of(t, weight), on_right = term_of(t, t.totals[c] - weight)
+    t.left_totals[c] = weight
+    set_terms(left, t, c, term_of(t, weight), term_of(t, t.totals[c] - weight))
+
+
+cdef inline void set_terms(
+    Classes* left, const Targets* t, Py_ssize_t c, int64_t on_left, int64_t on_right
+) noexcept nogil:
     left.left_terms += on_left - t.class_terms[2 * c]
     left.right_terms += on_right - t.class_terms[2 * c + 1]
-    t.left_totals[c], t.class_terms[2 * c], t.class_terms[2 * c + 1] = weight, on_left, on_right
+    t.class_terms[2 * c], t.class_terms[2 * c + 1] = on_left, on_right
 
 
 cdef inline void swap_sides(Criterion* left, const Targets* t) noexcept nogil:

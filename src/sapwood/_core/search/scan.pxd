@@ -11,9 +11,9 @@ from sapwood._core.scoring.criteria cimport (
     predictions, score, set_bar, start, swap_sides,
 )
 from sapwood._core.scoring.targets cimport (
-    DEVIANCE, ENTROPY_COUNTS, GINI_COUNTS, MANY_SQUARES, MEDIANS, SQUARES, Targets, Word,
+    DEVIANCE, ENTROPY, ENTROPY_COUNTS, GINI_COUNTS, MANY_SQUARES, MEDIANS, SQUARES, Targets, Word,
 )
-from sapwood._core.search.stretches cimport sweep_gini
+from sapwood._core.search.stretches cimport sweep_entropy, sweep_gini
 
 
 cdef struct Cut:
@@ -97,6 +97,12 @@ cdef inline Cut sweep(
             if Criterion is GiniCounts:
                 if not constrained and last - first > LANES > 1:
                     value = sweep_gini(&left, t, entries, units, first, last, &p)
+                    if value > best.score:
+                        best = Cut(value, p, 0)
+                    p = last
+            elif Criterion is Classes:
+                if t.kind == ENTROPY and not (constrained or t.counted or t.n_outputs > 1):
+                    value = sweep_entropy(&left, t, entries, units, first, last, node_term, &p)
                     if value > best.score:
                         best = Cut(value, p, 0)
                     p = last

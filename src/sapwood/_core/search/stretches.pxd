@@ -1,4 +1,4 @@
-"""Sweeps a run under gini in stretches: notes the sums at each cut, then scores them as vectors."""
+"""Sweeps a run of classes in stretches: notes the sums at each cut, then works on them as vectors."""
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint32_t
@@ -7,7 +7,10 @@ from sapwood._core._simd cimport (
     LANES, LOW_BITS, Mask, Reals, add, both, choose, first_lanes, greatest, is_equal, is_flagged,
     is_greater, lane_numbers, larger, least, load, splat, subtract,
 )
-from sapwood._core.scoring.criteria cimport GiniCounts, count_left, purity
+from sapwood._core.scoring.classes cimport to_entropy_terms
+from sapwood._core.scoring.criteria cimport (
+    Classes, GiniCounts, count_left, entropy_gain, purity, set_terms,
+)
 from sapwood._core.scoring.targets cimport Targets, Word
 
 cdef enum:
@@ -89,3 +92,45 @@ cdef inline void take_notes(
 
 cdef inline Reals whole_at(const Word* notes) noexcept nogil:
     return subtract(load(&notes.real), splat(2.0 ** 52))
+
+
+cdef inline double sweep_entropy(
+    Classes* left,
+    const Targets* t,
+    const uint32_t* entries,
+    const Word* units,
+    Py_ssize_t first,
+    Py_ssize_t end,
+    int64_t node_term,
+    Py_ssize_t* position,
+) noexcept nogil:
+    """As `sweep_gini`, for one output with weights that are not counted."""
+    cdef int64_t notes[4 * STRETCH]  # the two sides before each move, and the class's two after it
+    cdef int64_t* note
+    cdef const Word* unit
+    cdef Classes sums = left[0]
+    cdef Py_ssize_t start, p, stop, c, best_place = first
+    cdef int64_t weight = <int64_t>t.weight
+    cdef double score, best = -INFINITY
+    for start from first <= start < end by STRETCH:
+        stop = min(start + STRETCH, end)
+        for p in range(start, stop):
+            unit, note = units + 2 * <size_t>(entries[p] & LOW_BITS), notes + 4 * (p - start)
+            c = unit[1].whole
+            t.left_totals[c] += unit[0].whole
+            note[0], note[1] = sums.weight, weight - sums.weight
+            note[2], note[3] = t.left_totals[c], t.totals[c] - t.left_totals[c]
+            sums.weight += unit[0].whole
+        to_entropy_terms(t, notes, 4 * (stop - start))
+        for p in range(start, stop):
+            note = notes + 4 * (p - start)
+            score = entropy_gain(
+                t, sums.left_terms + sums.right_terms - t.terms, note[0] + note[1], node_term
+            )
+            if (entries[p] >> 31) & (score > best):
+                best, best_place = score, p
+            set_terms(
+                &sums, t, units[2 * <size_t>(entries[p] & LOW_BITS) + 1].whole, note[2], note[3]
+            )
+    left[0], position[0] = sums, best_place
+    return best
