@@ -104,3 +104,19 @@ def test_only_the_voters_count(criterion, n):
     total = sum(Predictor([t]).predict(X) * v[:, None] for t, v in zip(trees, voters, strict=True))
     n_voters = np.where(voters.any(axis=0), voters.sum(axis=0), nan)
     np.testing.assert_array_equal(Predictor(trees).predict(X, voters), total / n_voters[:, None])
+
+
+@pytest.mark.parametrize("n_levels", [3, 70, 600])
+def test_many_rows_through_subsets_of_many_levels(n_levels):
+    rng = np.random.default_rng(0)
+    codes = rng.permutation(1200) % n_levels
+    X = np.column_stack([codes, rng.random(1200), codes % 3])
+    X[rng.random(X.shape) < 0.02] = nan
+    levels = [len(np.unique(x[x == x])) for x in X.T]
+    y = rng.normal(size=n_levels)[codes] + rng.normal(size=1200) / 10
+    case = {"X": X, "y": y[:, None], "levels": [levels[0], 0, 3], "parameters": FOREST}
+    trees = run.trees_of(run.fit(case))
+    X[:, 0] = rng.choice([nan, -1, *range(levels[0])], len(X))
+    predictor, (ends, means) = Predictor(trees), walk(list(map(run.nodes_of, trees)), X)
+    assert np.array_equal(predictor.apply(X), ends)
+    assert np.array_equal(predictor.predict(X), means)

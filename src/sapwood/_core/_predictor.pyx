@@ -10,12 +10,13 @@ import numpy as np
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from sapwood._core._math cimport bit_length
 from sapwood._core._memory cimport Arena, address_of
-from sapwood._core._node cimport GOES_RIGHT, THRESHOLD, Node, Share, kind_of, missing_of
+from sapwood._core._node cimport GOES_RIGHT, MULTIWAY, THRESHOLD, Node, Share, kind_of, missing_of
 from sapwood._core._step cimport AnySplits, Rows, Splits, Thresholds, TreeView, step
+from sapwood._core._tile_subsets cimport count_slots, lay_levels, lay_subsets
 from sapwood._core._tiles cimport (
     TILE, WALKERS, Link, Tiles, lay_tiles, lay_tree, mark_sole_labels, plan_fetch, sole_label,
     walk_tiles,
@@ -105,7 +106,9 @@ cdef class Predictor:
     cdef TreeView* trees
     cdef Py_ssize_t* sizes
     cdef Py_ssize_t n_trees, n_features, width, block_rows, largest
-    cdef bint classifies, only_thresholds
+    cdef uint32_t* n_slots  # by feature; see _tile_subsets.pxd
+    cdef size_t most_tables, table_bytes  # in one tree
+    cdef bint classifies, only_thresholds, is_binary
 
     def __init__(self, trees):
         cdef TreeView* view
@@ -115,7 +118,8 @@ cdef class Predictor:
         self.n_trees, self.n_features = len(trees), first.n_features
         self.classifies = len(first.class_counts) > 0
         self.width = sum(first.class_counts) or first.n_outputs
-        self.arena, self.arrays, self.only_thresholds = Arena(), [], True
+        self.arena, self.arrays, self.only_thresholds, self.is_binary = Arena(), [], True, True
+        self.n_slots = <uint32_t*>self.arena.take_zeroed(self.n_features, sizeof(uint32_t))
         self.trees = <TreeView*>self.arena.take(self.n_trees, sizeof(TreeView))
         self.sizes = <Py_ssize_t*>self.arena.take(self.n_trees, sizeof(Py_ssize_t))
         for index, tree in enumerate(trees):
@@ -129,10 +133,20 @@ cdef class Predictor:
             view.values = <double*>address_of(tree.values)
             view.shares = <Share*>address_of(tree.shares)
             view.share_start = <uint32_t*>address_of(tree.share_start)
-            self.only_thresholds &= has_only_thresholds(view.nodes, self.sizes[index])
+            self.survey(view, self.sizes[index])
+        for index in range(0 if self.only_thresholds else self.n_features):
+            self.table_bytes = max(self.table_bytes, 1 + self.most_tables * self.n_slots[index])
         # Each block rereads every tree, and each tree rereads the block unless it stays cached.
         block_bytes = max(BLOCK_BYTES, 16 * first.nodes.nbytes)
         self.block_rows = max(block_bytes // (sizeof(double) * self.n_features), 2 * FEW_ROWS)
+
+    cdef void survey(self, const TreeView* tree, Py_ssize_t n_nodes) noexcept:
+        """Note which kinds of split a tree has."""
+        if has_only_thresholds(tree.nodes, n_nodes):
+            return
+        self.only_thresholds = False
+        self.is_binary &= is_binary(tree.nodes, n_nodes)
+        self.most_tables = max(self.most_tables, count_slots(tree, n_nodes, self.n_slots))
 
     def predict(self, X, voters=None):
         cdef Py_ssize_t i, n_rows = self.count_rows(X)
@@ -193,6 +207,9 @@ cdef class Predictor:
             )
             tiles.thresholds = <uint64_t*>arena.take(self.largest, sizeof(uint64_t))
             tiles.links = <Link*>arena.take(self.largest, sizeof(Link))
+            if not self.only_thresholds:
+                tiles.masks = <uint32_t*>arena.take(2 * self.largest + 1, sizeof(uint32_t))
+                tiles.sides = <uint8_t*>arena.take(self.table_bytes, sizeof(uint8_t))
         for block in range(n_blocks):
             start, end = n_rows * block // n_blocks, n_rows * (block + 1) // n_blocks
             rows = Rows(<const char*>&X[start, 0], end - start, X.strides[0], X.strides[1])
@@ -209,8 +226,9 @@ cdef class Predictor:
     cdef bint tiles_pay(self, Py_ssize_t n_rows) noexcept:
         """Whether a block has enough steps to take to repay recasting its rows and the trees."""
         return (
-            self.only_thresholds
-            and self.largest < 16 * n_rows
+            self.is_binary
+            and self.largest < (16 if self.only_thresholds else 64) * n_rows
+            and self.table_bytes < <size_t>min(1024 * n_rows, 1 << 30)
             and self.n_features <= min(16 * self.n_trees, 1 << 16)
         )
 
@@ -221,14 +239,21 @@ cdef class Predictor:
         cdef Py_ssize_t tree, first, count, i, label
         cdef bint counts_votes = self.classifies and visit.sums != NULL
         lay_tiles(tiles, rows, self.n_features, False)
+        if not self.only_thresholds:
+            lay_levels(tiles, rows, self.n_features, self.n_slots)
         for tree in range(self.n_trees):
             lay_tree(tiles, self.trees[tree].nodes, self.sizes[tree])
+            if not self.only_thresholds:
+                lay_subsets(tiles, &self.trees[tree], self.sizes[tree], self.n_slots)
             if counts_votes:
                 mark_sole_labels(tiles, &self.trees[tree], self.sizes[tree])
             self.plan_fetches(tiles, (tree + 1) % self.n_trees, rows.count)
             for first from 0 <= first < rows.count by WALKERS:
                 count = min(rows.count - first, <Py_ssize_t>WALKERS)
-                walk_tiles(tiles, first, count, ends)
+                if self.only_thresholds:
+                    walk_tiles(<Thresholds*>NULL, tiles, first, count, ends)
+                else:
+                    walk_tiles(<AnySplits*>NULL, tiles, first, count, ends)
                 for i in range(count):
                     label = sole_label(tiles, ends[i]) if counts_votes else -1
                     if label >= 0:
@@ -343,3 +368,11 @@ cdef bint has_only_thresholds(const Node* nodes, Py_ssize_t count) noexcept nogi
     for i in range(count):
         merged.test |= nodes[i].test
     return kind_of(&merged) == THRESHOLD and missing_of(&merged) <= GOES_RIGHT
+
+
+cdef bint is_binary(const Node* nodes, Py_ssize_t count) noexcept nogil:
+    cdef bint has_others = False
+    cdef Py_ssize_t i
+    for i in range(count):
+        has_others |= (kind_of(&nodes[i]) == MULTIWAY) | (missing_of(&nodes[i]) > GOES_RIGHT)
+    return not has_others

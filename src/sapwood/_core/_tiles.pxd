@@ -1,5 +1,4 @@
-"""Walks many rows down a tree of thresholds, after recasting both so that a step is five
-instructions.
+"""Walks many rows down a binary tree, after recasting both so that a step is five instructions.
 
 Values and thresholds become integers that sort as they do. Rows lie in tiles of eight, feature by
 feature, and a tile takes its first steps in registers. If any value is missing, each feature comes
@@ -7,13 +6,13 @@ twice, with missing lowest and with missing highest, and a split reads the one t
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport UINT32_MAX, UINT64_MAX, uint32_t, uint64_t
+from libc.stdint cimport UINT32_MAX, UINT64_MAX, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from sapwood._core._math cimport key_of
 from sapwood._core._node cimport FEATURE_SHIFT, GOES_RIGHT, Node
 from sapwood._core._simd cimport prefetch, prefetch_far
-from sapwood._core._step cimport Rows, TreeView
+from sapwood._core._step cimport AnySplits, Rows, Splits, TreeView
 
 cdef enum:
     TILE = 8
@@ -33,13 +32,15 @@ cdef struct Fetch:  # brings memory nearer, a little with each tile
 
 cdef struct Tiles:
     uint64_t* keys
-    size_t tile_size     # in keys
-    uint32_t twins       # from a feature to its copy with missing highest; 0 if none
-    uint64_t* thresholds  # of the tree
+    size_t tile_size       # in keys
+    uint32_t twins         # from a feature to its copy with missing highest, as in Link; 0 if none
+    uint64_t* thresholds   # of the tree, like the next three
     Link* links
-    Fetch next_nodes      # of the tree to come, like the next
+    uint32_t* masks        # all ones at a split on levels; see _tile_subsets.pxd
+    uint8_t* sides
+    Fetch next_nodes       # of the tree to come, like the next
     Fetch next_predictions
-    int blind_steps      # taken before anyone is retired; adapts to the trees
+    int blind_steps        # taken before anyone is retired; adapts to the trees
 
 
 cdef struct TileWalker:
@@ -119,19 +120,21 @@ cdef inline void fetch_some(Fetch* fetch) noexcept nogil:
 
 
 cdef inline size_t step(
-    const uint64_t* thresholds, const Link* links, size_t node, const uint64_t* keys, size_t key
+    Splits* _splits, const Tiles* tiles, size_t node, const uint64_t* keys, size_t row
 ) noexcept nogil:
-    cdef const uint64_t* column = <const uint64_t*>(<const uint32_t*>keys + links[node].column)
-    return <size_t>links[node].first_child + (thresholds[node] < column[key])
+    cdef uint64_t key = (<const uint64_t*>(<const uint32_t*>keys + tiles.links[node].column))[row]
+    cdef size_t child = tiles.links[node].first_child
+    if Splits is AnySplits:
+        child += tiles.sides[<uint32_t>(tiles.thresholds[node] + key) & tiles.masks[node]]
+    return child + (tiles.thresholds[node] < key)
 
 
 cdef inline void walk_tiles(
-    Tiles* tiles, size_t first_row, size_t count, uint32_t* ends
+    Splits* splits, Tiles* tiles, size_t first_row, size_t count, uint32_t* ends
 ) noexcept nogil:
     """Set the nodes at which up to WALKERS rows end. The first row starts a tile."""
     cdef const uint64_t* keys = tiles.keys + first_row // TILE * tiles.tile_size
-    cdef const uint64_t* thresholds = tiles.thresholds
-    cdef const Link* links = tiles.links
+    cdef Tiles tree = tiles[0]  # a copy that stores cannot alias
     cdef size_t nodes[TILE]
     cdef TileWalker walkers[WALKERS]
     cdef uint32_t rows[WALKERS]
@@ -148,7 +151,7 @@ cdef inline void walk_tiles(
         for _ in range(tiles.blind_steps):
             for lane in range(TILE):
                 nodes[lane] = step(
-                    thresholds, links, nodes[lane], keys + tile * tiles.tile_size, lane
+                    splits, &tree, nodes[lane], keys + tile * tiles.tile_size, lane
                 )
         for lane in range(TILE):
             walkers[TILE * tile + lane] = TileWalker(nodes[lane], tile * tiles.tile_size + lane)
@@ -157,7 +160,7 @@ cdef inline void walk_tiles(
         n_walking = 0
         for i in range(count):
             walker = walkers[i]
-            ends[rows[i]] = node = step(thresholds, links, walker.node, keys, walker.key)
+            ends[rows[i]] = node = step(splits, &tree, walker.node, keys, walker.key)
             walkers[n_walking], rows[n_walking] = TileWalker(node, walker.key), rows[i]
             n_walking += node != walker.node
         if n_started:
@@ -165,4 +168,4 @@ cdef inline void walk_tiles(
         count, n_started = n_walking, 0
         for _ in range(STEPS_BETWEEN_RETIRING):
             for i in range(count):
-                walkers[i].node = step(thresholds, links, walkers[i].node, keys, walkers[i].key)
+                walkers[i].node = step(splits, &tree, walkers[i].node, keys, walkers[i].key)

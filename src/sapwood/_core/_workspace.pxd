@@ -172,7 +172,7 @@ cdef inline int list_flags(
 cdef inline int equip_planes(
     Planes* p, const Features* f, Arena arena, Columns columns, bint has_tags, Py_ssize_t most
 ) except -1:
-    """Carry the ranks of all columns without a list or flags, unless they need over `most` planes."""
+    """Carry the ranks of the columns without a list or flags, if `most` planes hold them."""
     cdef Py_ssize_t i, feature, n_planes = 0
     cdef int bits, used = 32
     cdef const Column* column

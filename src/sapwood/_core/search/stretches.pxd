@@ -1,4 +1,4 @@
-"""Sweeps a run of classes in stretches: notes the sums at each cut, then works on them as vectors."""
+"""Sweeps classes in stretches: notes the sums at each cut, then works on them as vectors."""
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint32_t
