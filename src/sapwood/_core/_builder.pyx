@@ -169,6 +169,7 @@ cdef class Builder:
         return 0
 
     cdef int grow_bough(self, Bud* bud) except -1 nogil:
+        """Grow all that comes of a bud in `bough`, whose root is a copy of its node."""
         cdef int32_t stem = bud.site.node
         cdef Py_ssize_t n_kept = self.n_buds
         cdef double threshold = bud.split.threshold
@@ -232,6 +233,7 @@ cdef class Builder:
         return 0
 
     cdef int grow_alone(self, const Site* twig) except -1 nogil:
+        """Split an awkward twig as any other node."""
         cdef Py_ssize_t n_kept = self.n_buds
         cdef Bud* bud = self.push_buds(1)
         bud.site, bud.allowed, bud.is_twig = twig[0], Range(-INFINITY, INFINITY), True

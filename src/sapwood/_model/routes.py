@@ -51,7 +51,7 @@ def choose_routes(rules: Rules, shape: Shape) -> Routes:
     )
     flags = has_two_sums and shape.n_outputs == 1 and n_tried == shape.n_features
     flag_ranks = (1 + 2 * shape.lanes) * flags
-    is_large = shape.n_rows * shape.n_features > _CACHED_CELLS
+    is_large = shape.n_rows * shape.n_features * min(shape.n_trees, 4) > _CACHED_CELLS
 
     ranks: Ranks = "all"
     if rules.splitter == "random":

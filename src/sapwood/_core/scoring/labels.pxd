@@ -39,10 +39,6 @@ cdef inline void count_classes(Targets* t) noexcept nogil:
         read_tags(t)
     else:
         gather_labels(t)
-    if t.tags != NULL and 4 * t.n_labels <= t.n_rows and t.n_labels <= WORDS:
-        sum_by_key(t, t.classes, t.n_labels, t.label_totals)
-    else:
-        total_labels(t)
     for label in range(t.n_labels):
         t.class_of_label[label], t.shares[n_classes].label = n_classes, label
         t.totals[n_classes], t.label_totals[label] = t.label_totals[label], 0
@@ -50,7 +46,7 @@ cdef inline void count_classes(Targets* t) noexcept nogil:
         n_classes += t.totals[n_classes] != 0
     t.n_classes = n_classes
     if t.counted:
-        t.weight, t.weight_unit = weight // t.n_outputs, 1
+        t.weight, t.weight_unit = <double>weight / t.n_outputs, 1
     for i in range(n_classes):
         t.shares[i].share = t.totals[i] / t.weight
 
@@ -65,6 +61,11 @@ cdef inline void read_tags(Targets* t) noexcept nogil:
         store_words(labels + i, and_words(load_words(tags + i), splat_word((1u << label_bits) - 1)))
         for j in range(WORDS):
             weights[i + j] = tags[i + j] >> label_bits
+    if 4 * t.n_labels <= t.n_rows and t.n_labels <= WORDS:
+        sum_by_key(t, labels, t.n_labels, t.label_totals)
+    else:
+        for i in range(t.n_rows):
+            t.label_totals[labels[i]] += weights[i]
 
 
 cdef inline void sum_by_key(
@@ -88,35 +89,30 @@ cdef inline void sum_by_key(
 cdef inline void gather_labels(Targets* t) noexcept nogil:
     cdef const uint32_t* rows = t.rows
     cdef const Word* row_units = t.row_units
-    cdef double* weights = t.weights
+    cdef const Word* unit
     cdef uint32_t* labels = t.classes
-    cdef Py_ssize_t i, k, n = t.n_rows, n_outputs = t.n_outputs
-    for i in range(n):
-        weights[i] = row_units[rows[i] * (1 + n_outputs)].real
-    for k in range(n_outputs):
-        for i in range(n):
-            labels[k * n + i] = <int32_t>row_units[rows[i] * (1 + n_outputs) + 1 + k].real
-    store(weights + n, splat(0))
-    settle_weights(t, 0)
-    for i in range(n):
-        t.whole_weights[i] = <int64_t>weights[i]
-
-
-cdef inline void total_labels(Targets* t) noexcept nogil:
-    cdef const uint32_t* labels = t.classes
-    cdef const int64_t* weights = t.whole_weights
     cdef int64_t* totals = t.label_totals
-    cdef Py_ssize_t i, k, n = t.n_rows
-    for k in range(t.n_outputs):
+    cdef int64_t weight, label
+    cdef Py_ssize_t i, k, n = t.n_rows, n_outputs = t.n_outputs
+    cdef bint counted = t.counted
+    if not counted:
         for i in range(n):
-            totals[labels[k * n + i]] += weights[i]
+            t.weights[i] = row_units[rows[i] * (1 + n_outputs)].real
+        store(t.weights + n, splat(0))
+        settle_weights(t, 0)
+    for i in range(n):
+        unit = row_units + rows[i] * (1 + n_outputs)
+        t.whole_weights[i] = weight = <int64_t>(unit[0].real if counted else t.weights[i])
+        for k in range(n_outputs):
+            labels[i * n_outputs + k] = label = <int64_t>unit[1 + k].real
+            totals[label] += weight
 
 
 cdef inline void number_classes(Targets* t) noexcept nogil:
-    """Replace the labels by their places among the classes that are present."""
+    """Replace one output's labels by their places among the classes that are present."""
     cdef uint32_t* classes = t.classes
-    cdef Py_ssize_t i, count = t.n_rows * t.n_outputs
-    if t.shares[t.n_classes - 1].label >= t.n_classes:
+    cdef Py_ssize_t i, count = t.n_rows
+    if t.n_outputs == 1 and t.shares[t.n_classes - 1].label >= t.n_classes:
         store_words(classes + count, splat_word(0))
         for i from 0 <= i < count by WORDS:
             store_words(classes + i, look_up(t.class_of_label, t.n_labels, load_words(classes + i)))
@@ -144,4 +140,4 @@ cdef inline void make_units(Targets* t) noexcept nogil:
         for i in range(n):
             units[i * stride].whole = weights[i]
             for k in range(t.n_outputs):
-                units[i * stride + 1 + k].whole = classes[k * n + i]
+                units[i * stride + 1 + k].whole = t.class_of_label[classes[i * t.n_outputs + k]]

@@ -106,7 +106,7 @@ cdef struct Targets:
 
     Py_ssize_t n_classes     # present in the node; units and the arrays below number only those
     const uint32_t* tags     # of the rows, or NULL
-    uint32_t* classes        # of each row's outputs
+    uint32_t* classes        # of each row; with several outputs, its labels
     int64_t* whole_weights
     bint units_are_due       # they are made of the last two only when a scan needs them
     Share* shares

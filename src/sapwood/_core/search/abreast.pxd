@@ -210,9 +210,8 @@ cdef inline void offer_lanes(
             score = subtract(score, node_purity)
         is_tied = is_equal(load_wholes(b.keys + i), load_wholes(b.keys + i - WORDS))
         score = choose(is_tied, splat(-INFINITY), score)
-        best, best_place = larger(score, best), choose(
-            is_greater(score, best), splat(place), best_place
-        )
+        best_place = choose(is_greater(score, best), splat(place), best_place)
+        best = larger(score, best)
     store(scores, best)
     store(places, best_place)
     cdef Py_ssize_t lane = leading_lane(c, best, group.features + first, n_lanes)

@@ -115,20 +115,12 @@ cdef inline void try_cuts(
 ) noexcept nogil:
     """Try each value as the greatest on the left. Of equal scores the least value wins."""
     cdef Py_ssize_t i, c, size = g.size
-    cdef const double* channel
+    cdef const double* first
+    cdef double* sums
     cdef Reals top = best.score
     for c from 0 <= c < g.n_channels by 2:
-        channel = g.channels + c * size
-        sum_related(
-            <AtMost*>NULL,
-            column,
-            size,
-            tried,
-            tried_size,
-            channel,
-            channel + size,
-            s.sums + c * size,
-        )
+        first, sums = g.channels + c * size, s.sums + c * size
+        sum_related(<AtMost*>NULL, column, size, tried, tried_size, first, first + size, sums)
     if s.targets.kind == ENTROPY:
         score_entropy(g, s, tried_size)
     elif g.n_channels == 2:
