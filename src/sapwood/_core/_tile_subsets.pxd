@@ -47,8 +47,8 @@ cdef inline void lay_levels(
         n_codes = <double>n_slots[feature] - FIRST_CODE_SLOT
         for row in range((n_rows + TILE - 1) // TILE * TILE if n_slots[feature] else 0):
             code = (<const double*>(cells + <Py_ssize_t>min(row, n_rows - 1) * rows.row_stride))[0]
-            slot = <uint32_t>code + FIRST_CODE_SLOT if 0 <= code < n_codes else 0
-            slot = slot if code == code else <size_t>MISSING_SLOT
+            slot = <uint32_t>code if 0 <= code < n_codes else 0
+            slot = slot + FIRST_CODE_SLOT if slot == code else MISSING_SLOT * (code != code)
             keys = tiles.keys + row // TILE * tiles.tile_size + row % TILE + TILE * feature
             keys[0] = keys[tiles.twins // 2] = slot
 

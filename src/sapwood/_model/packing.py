@@ -227,6 +227,9 @@ def _check_tests(
     level_count = level_count[on_levels]
     require(_rises_within(columns["level"], _starts(level_count)), "a subset is out of order")
     if n_levels is None:
+        feature = columns["feature"]
+        is_mixed = np.isin(feature[~on_levels], feature[on_levels]).any()
+        require(not is_mixed, "a column is split both as numbers and as levels")
         return
     levels = n_levels.take(columns["feature"])
     require(np.array_equal(levels > 0, on_levels), "a split does not suit its column")
