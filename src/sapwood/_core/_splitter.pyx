@@ -110,7 +110,7 @@ cdef class ExactSplitter(Splitter):
         if not (c.random or has_ranks or self.columns.has_order):
             raise ValueError("These columns were prepared for the random splitter.")
         f.ranked_rows = routes.ranked_rows
-        if has_ranks and is_dense and not c.random:
+        if has_ranks and is_dense and not (c.random or t.multiway):
             f.abreast_rows = min(routes.abreast_rows, MAX_ABREAST_ROWS)
 
         cdef bint is_plain = t.n_outputs == 1 and not t.multiway
@@ -122,10 +122,8 @@ cdef class ExactSplitter(Splitter):
         )
         cdef Planes* planes = &self.partition.planes
         list_flags(&planes.flags, f, self.arena, self.columns, routes.flag_ranks * has_flags)
-        self.may_tag = is_plain and t.n_labels
-        equip_planes(
-            planes, f, self.arena, self.columns, self.may_tag, routes.planes * (not t.multiway)
-        )
+        self.may_tag = t.n_outputs == 1 and t.n_labels
+        equip_planes(planes, f, self.arena, self.columns, self.may_tag, routes.planes)
 
         if (
             is_plain and is_dense and self.depth_first and c.monotonic == NULL

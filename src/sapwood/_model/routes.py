@@ -69,7 +69,17 @@ def choose_routes(rules: Rules, shape: Shape) -> Routes:
         abreast_rows=(512 if shape.n_labels > 2 else 128) * abreast,
         ranked_rows=96 if shape.n_features <= _WIDE else 0,
         reads_whole_rows=tries_most or shape.n_features <= _WIDE,
-        copies_by_rows=is_large and shape.n_features <= _WIDE and (rules.max_depth or 99) > 12,
+        copies_by_rows=is_large and shape.n_features <= _WIDE and _grows_twigs(rules, shape),
+    )
+
+
+def _grows_twigs(rules: Rules, shape: Shape) -> bool:
+    return (
+        rules.splitter != "multiway"
+        and rules.criterion not in ("poisson", "absolute_error")
+        and shape.n_outputs == 1
+        and rules.max_leaf_nodes is None
+        and (rules.max_depth is None or rules.max_depth > 12)
     )
 
 

@@ -80,18 +80,24 @@ cdef inline void number_moves(Partition* p, Py_ssize_t count) noexcept nogil:
 
 
 cdef inline void divide_in_many(
-    Partition* p, const NodeRows* node, const uint32_t* branches, Py_ssize_t n_branches
+    Partition* p, const NodeRows* node, uint32_t* branches, Py_ssize_t n_branches
 ) noexcept nogil:
+    """Each row's branch is replaced by its new place."""
     cdef int32_t* next_place = p.bounds + 1  # when the rows are placed, these are the ends
     cdef int32_t place = node.start
-    cdef Py_ssize_t i
+    cdef uint32_t* words
+    cdef Py_ssize_t i, plane, branch, count = node.count
     memset(next_place, 0, n_branches * sizeof(int32_t))
-    for i in range(node.count):
+    for i in range(count):
         next_place[branches[i]] += 1
     for i in range(n_branches):
         next_place[i], place = place, place + next_place[i]
-    memcpy(p.spare, node.rows, node.count * sizeof(uint32_t))
-    for i in range(node.count):
-        p.rows[next_place[branches[i]]] = p.spare[i]
-        next_place[branches[i]] += 1
+    for i in range(count):
+        branch = branches[i]
+        branches[i], next_place[branch] = next_place[branch], next_place[branch] + 1
+    for plane in range(p.planes.count):
+        words = p.rows + plane * p.planes.pitch
+        memcpy(p.spare, words + node.start, count * sizeof(uint32_t))
+        for i in range(count):
+            words[branches[i]] = p.spare[i]
     p.bounds[0] = node.start
