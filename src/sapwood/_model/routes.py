@@ -92,6 +92,6 @@ def _pair_rows(rules: Rules, shape: Shape, has_cheap_rival: bool, n_flagged: int
     elif shape.n_labels > 4 or rules.criterion == "entropy":
         rows = 18
     else:
-        rows = 24 if has_cheap_rival else 40
+        rows = 28 if has_cheap_rival else 40
     rows = min(rows, 400 // max(n_flagged, 1))
     return round(rows * sqrt(shape.lanes / 8))

@@ -122,8 +122,9 @@ cdef inline void add_units(Ranks* r, Targets* t) noexcept nogil:
     cdef Word* cell
     cdef Py_ssize_t i, count = r.count
     units[2 * t.n_rows].real, units[2 * t.n_rows + 1].real = 1, 0
+    cdef bint is_in_order = indices == r.identity
     for i in range(count):
-        unit, cell = units + 2 * <size_t>indices[i], cells + places[i]
+        unit, cell = units + 2 * (<size_t>i if is_in_order else indices[i]), cells + places[i]
         cell[0].real, cell[1].real = cell[0].real + unit[0].real, cell[1].real + unit[1].real
 
 

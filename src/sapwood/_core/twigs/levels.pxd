@@ -6,8 +6,8 @@ from libc.stdint cimport int32_t, uint64_t
 from sapwood._core._bud cimport MAX_TWIG_ROWS, Split
 from sapwood._core._math cimport rounder
 from sapwood._core._simd cimport (
-    LANES, Mask, Reals, add, add_if, both, choose, divide, either, is_equal, is_greater, is_nan,
-    load, splat, store,
+    LANES, Mask, Reals, add, add_if, both, choose, divide, is_equal, is_greater, is_nan, load,
+    splat, store,
 )
 from sapwood._core.scoring.grids cimport snap
 from sapwood._core.search.contest cimport Contest
@@ -26,7 +26,7 @@ cdef inline Reals place_levels(
     cdef double codes[COLUMN]
     cdef double* keys = s.scores
     cdef Py_ssize_t i, j, size = g.size
-    cdef Reals code, key, weight, place, n_levels = splat(0)
+    cdef Reals code, key, weight, n_lower, n_tied, n_levels = splat(0)
     cdef Mask is_before
     for i from 0 <= i < size by LANES:
         code = load(column + i)
@@ -37,14 +37,12 @@ cdef inline Reals place_levels(
         store(keys + i, divide(load(s.sums + size + i), weight))
         n_levels = add(n_levels, divide(load(g.weights + i), weight))
     for i from 0 <= i < size by LANES:
-        code, key, place = load(codes + i), load(keys + i), splat(0)
+        code, key, n_lower, n_tied = load(codes + i), load(keys + i), splat(0), splat(0)
         for j from 0 <= j < size by LANES:
-            is_before = either(
-                is_greater(key, load(keys + j)),
-                both(is_equal(key, load(keys + j)), is_greater(code, load(codes + j))),
-            )
-            place = add_if(is_before, place, splat(1))
-        store(column + i, choose(has_levels, place, load(column + i)))
+            n_lower = add_if(is_greater(key, load(keys + j)), n_lower, splat(1))
+            is_before = both(is_equal(key, load(keys + j)), is_greater(code, load(codes + j)))
+            n_tied = add_if(is_before, n_tied, splat(1))
+        store(column + i, choose(has_levels, add(n_lower, n_tied), load(column + i)))
     return snap(n_levels, splat(rounder(0)))
 
 

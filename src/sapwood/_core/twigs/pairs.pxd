@@ -68,10 +68,11 @@ cdef inline void sum_some(
     cdef Reals firsts[AT_ONCE]
     cdef Reals seconds[AT_ONCE]
     cdef Reals x, a, b
+    cdef Reals zero = smaller(load(first), splat(0))  # gcc would make a slow memset of a constant
     cdef Mask is_in
     cdef Py_ssize_t i, j
     for i in range(n_tried):
-        values[i], firsts[i], seconds[i] = load(tried + i * LANES), splat(0), splat(0)
+        values[i], firsts[i], seconds[i] = load(tried + i * LANES), zero, zero
     for j from 0 <= j < size by LANES:
         x, a, b = load(column + j), load(first + j), load(second + j)
         for i in range(n_tried):

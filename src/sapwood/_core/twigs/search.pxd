@@ -8,11 +8,11 @@ from sapwood._core._math cimport power_of_two, real_of
 from sapwood._core._pace cimport spend
 from sapwood._core._random cimport RANDOM_SPLIT, draw
 from sapwood._core._simd cimport (
-    LANES, Mask, Reals, both, choose, divide, either, has_bit, is_equal, is_greater, is_nan, larger,
-    load, mask_bits, multiply, smaller, splat, store, subtract,
+    LANES, Mask, Reals, add, both, choose, divide, either, has_bit, is_equal, is_greater, is_nan,
+    larger, load, mask_bits, multiply, smaller, splat, store, subtract,
 )
 from sapwood._core.scoring.chance cimport chance_score, effective_rows
-from sapwood._core.scoring.targets cimport ENTROPY, GINI, Targets, Word
+from sapwood._core.scoring.targets cimport ENTROPY, GINI, MAX_COUNTED_WEIGHT, Targets, Word
 from sapwood._core.search.contest cimport Contest
 from sapwood._core.search.draws cimport Draws, draw_thresholds
 from sapwood._core.twigs.columns cimport Reader, draw_features, open_reader, read_column, undo_draws
@@ -82,14 +82,18 @@ cdef inline Reals find_score_per_gain(const Twigs* g, const Targets* t) noexcept
 
 cdef inline Reals find_chance(const Twigs* g, Reals score_per_gain) noexcept nogil:
     cdef double n_rows[LANES]
-    cdef Py_ssize_t lane
-    for lane in range(LANES):
-        n_rows[lane] = effective_rows(
-            <const Word*>g.weights + lane, LANES, g.size // LANES, False, g.weight[lane]
-        )
-    return divide(
-        multiply(multiply(load(g.impurity), load(g.weight)), score_per_gain), load(n_rows)
-    )
+    cdef Reals weight = load(g.weight), squares = splat(0)
+    cdef Py_ssize_t i
+    if mask_bits(is_greater(weight, splat(MAX_COUNTED_WEIGHT))):
+        for i in range(LANES):
+            n_rows[i] = effective_rows(
+                <const Word*>g.weights + i, LANES, g.size // LANES, False, g.weight[i]
+            )
+    else:  # the same, where float64 holds the squares
+        for i from 0 <= i < g.size by LANES:
+            squares = add(squares, multiply(load(g.weights + i), load(g.weights + i)))
+        store(n_rows, divide(multiply(weight, weight), squares))
+    return divide(multiply(multiply(load(g.impurity), weight), score_per_gain), load(n_rows))
 
 
 cdef inline void try_feature(
