@@ -18,12 +18,12 @@ FLAGS = ["/O2", "/fp:precise"] if MSVC else ["-O3", "-ffp-contract=off"]
 # Debugging information would triple the size of a wheel, so only CFLAGS can ask for it.
 FLAGS += [] if MSVC or "-g" in os.environ.get("CFLAGS", "").split() else ["-g0"]
 
-# The splitter is compiled once more for each of these, and one build is chosen at import.
+# The splitter and the predictor are compiled once more for each of these, and one build is chosen at import.
 AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512vl", "-mavx512dq", "-mavx512bw"]
 X86_BUILDS = {
-    "_splitter_avx2": ["/arch:AVX2"] if MSVC else AVX2,
-    "_splitter_avx512": ["/arch:AVX512"] if MSVC else AVX512,
+    "avx2": ["/arch:AVX2"] if MSVC else AVX2,
+    "avx512": ["/arch:AVX512"] if MSVC else AVX512,
 }
 
 MACROS = [("Py_LIMITED_API", "0x030B0000")] * STABLE_ABI + [("SAPWOOD_X86_BUILDS", "1")] * X86_64
@@ -34,12 +34,12 @@ extensions = [
         [source.as_posix()],
         include_dirs=[CORE.as_posix()],
         depends=[(CORE / "_simd.h").as_posix()],
-        extra_compile_args=FLAGS + X86_BUILDS.get(source.stem, []),
+        extra_compile_args=FLAGS + X86_BUILDS.get(build, []),
         define_macros=MACROS,
         py_limited_api=STABLE_ABI,
     )
     for source in sorted(CORE.glob("*.pyx"))
-    if X86_64 or source.stem not in X86_BUILDS
+    if (build := source.stem.split("_")[-1]) not in X86_BUILDS or X86_64
 ]
 
 setup(

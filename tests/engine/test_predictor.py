@@ -1,5 +1,6 @@
 """The predictor against a walk in plain Python."""
 
+from importlib import import_module
 from math import nextafter
 
 import numpy as np
@@ -8,9 +9,14 @@ import run
 from plain_trees import path_of
 from random_cases import METHODS, random_case
 
-from sapwood._core._predictor import Predictor
+from sapwood._core._cpu import runnable_builds
 
 nan, inf = np.nan, np.inf
+
+
+@pytest.fixture(params=runnable_builds(), ids="_predictor{}".format)
+def build(request):
+    return import_module(f"sapwood._core._predictor{request.param}").Predictor
 
 
 def probes(case, trees, n, rng):
@@ -32,17 +38,17 @@ def walk(trees, X):
     return ends, total / len(trees)
 
 
-def fitted(case, n_probes):
+def fitted(build, case, n_probes):
     trees = run.trees_of(run.fit(case))
     plain = [run.nodes_of(tree) for tree in trees]
     X = probes(case, plain, n_probes, np.random.default_rng(0))
-    return Predictor(trees), X, *walk(plain, X)
+    return build(trees), X, *walk(plain, X)
 
 
 @pytest.mark.parametrize("method", METHODS, ids="-".join)
-def test_every_kind_of_split(method):
+def test_every_kind_of_split(method, build):
     for seed in range(25):
-        predictor, X, ends, means = fitted(random_case(*method, seed, n=60), 50)
+        predictor, X, ends, means = fitted(build, random_case(*method, seed, n=60), 50)
         for rows in slice(None), slice(1), slice(3):
             assert np.array_equal(predictor.apply(X[rows]), ends[rows]), seed
             assert np.array_equal(predictor.predict(X[rows]), means[rows]), seed
@@ -54,9 +60,9 @@ AROUND_POWERS_OF_TWO = sorted({2**k + step for k in range(1, 16) for step in (-1
 
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
 @pytest.mark.parametrize("categories", [0, 0.5])
-def test_any_number_of_rows_in_any_layout(criterion, categories):
+def test_any_number_of_rows_in_any_layout(criterion, categories, build):
     case = random_case(criterion, "best", 3, n=300, width=6, categories=categories, **FOREST)
-    predictor, X, ends, means = fitted(case, 300)
+    predictor, X, ends, means = fitted(build, case, 300)
     rng = np.random.default_rng(0)
     for n in AROUND_POWERS_OF_TWO:
         rows = rng.integers(0, 300, n)
@@ -68,9 +74,9 @@ def test_any_number_of_rows_in_any_layout(criterion, categories):
 
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
 @pytest.mark.parametrize("gap_at", [None, 0, 1000, 1999])
-def test_many_rows_with_at_most_one_gap(criterion, gap_at):
+def test_many_rows_with_at_most_one_gap(criterion, gap_at, build):
     case = random_case(criterion, "best", 3, n=300, width=3, categories=0, **FOREST)
-    predictor, X, _, means = fitted(case, 300)
+    predictor, X, _, means = fitted(build, case, 300)
     has_gap = np.isnan(X).any(axis=1)
     rows = np.random.default_rng(0).choice(np.flatnonzero(~has_gap), 2000)
     if gap_at is not None:
@@ -79,35 +85,35 @@ def test_many_rows_with_at_most_one_gap(criterion, gap_at):
 
 
 @pytest.mark.parametrize("n_trees", [1, 2, 7, 8, 9, 63, 64, 65, 257])
-def test_one_row_in_any_number_of_trees(n_trees):
+def test_one_row_in_any_number_of_trees(n_trees, build):
     case = random_case("gini", "best", 3, n=40, width=4, **FOREST | {"n_estimators": n_trees})
-    predictor, X, _, means = fitted(case, 10)
+    predictor, X, _, means = fitted(build, case, 10)
     assert np.array_equal(np.vstack([predictor.predict(x[None]) for x in X]), means)
 
 
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
-def test_sparse_rows(criterion):
+def test_sparse_rows(criterion, build):
     sparse = pytest.importorskip("scipy.sparse")
     case = random_case(criterion, "best", 3, n=300, width=6, categories=0, **FOREST)
-    predictor, X, ends, means = fitted(case, 300)
+    predictor, X, ends, means = fitted(build, case, 300)
     assert np.array_equal(predictor.apply(sparse.csr_array(X)), ends)
     assert np.array_equal(predictor.predict(sparse.csr_array(X)), means)
 
 
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
 @pytest.mark.parametrize("n", [1, 3, 300, 9000])
-def test_only_the_voters_count(criterion, n):
+def test_only_the_voters_count(criterion, n, build):
     case = random_case(criterion, "best", 3, n=300, width=6, **FOREST)
     trees = run.trees_of(run.fit(case))
     rng = np.random.default_rng(0)
     X, voters = probes(case, [], n, rng), rng.random((len(trees), n)) < 0.2
-    total = sum(Predictor([t]).predict(X) * v[:, None] for t, v in zip(trees, voters, strict=True))
+    total = sum(build([t]).predict(X) * v[:, None] for t, v in zip(trees, voters, strict=True))
     n_voters = np.where(voters.any(axis=0), voters.sum(axis=0), nan)
-    np.testing.assert_array_equal(Predictor(trees).predict(X, voters), total / n_voters[:, None])
+    np.testing.assert_array_equal(build(trees).predict(X, voters), total / n_voters[:, None])
 
 
 @pytest.mark.parametrize("n_levels", [3, 70, 600])
-def test_many_rows_through_subsets_of_many_levels(n_levels):
+def test_many_rows_through_subsets_of_many_levels(n_levels, build):
     rng = np.random.default_rng(0)
     codes = rng.permutation(1200) % n_levels
     X = np.column_stack([codes, rng.random(1200), codes % 3])
@@ -117,6 +123,26 @@ def test_many_rows_through_subsets_of_many_levels(n_levels):
     case = {"X": X, "y": y[:, None], "levels": [levels[0], 0, 3], "parameters": FOREST}
     trees = run.trees_of(run.fit(case))
     X[:, 0] = rng.choice([nan, -1, *range(levels[0])], len(X))
-    predictor, (ends, means) = Predictor(trees), walk(list(map(run.nodes_of, trees)), X)
+    predictor, (ends, means) = build(trees), walk(list(map(run.nodes_of, trees)), X)
     assert np.array_equal(predictor.apply(X), ends)
     assert np.array_equal(predictor.predict(X), means)
+
+
+@pytest.mark.parametrize("gaps", [slice(0), slice(None), slice(700, 720), slice(-1, None)])
+@pytest.mark.parametrize("classes", [None, [3]])
+def test_many_blocks_of_a_wide_table_through_long_spines(gaps, classes, build):
+    """Each split peels off one row, so there are more crowded splits than a crown holds."""
+    X, y = np.eye(400), np.arange(400)[:, None] % 3
+    case = {"X": X, "y": y, "levels": [0] * 400, "parameters": FOREST | {"n_estimators": 25}}
+    case["parameters"] |= {"criterion": "gini" if classes else "squared_error", "max_features": 400}
+    trees = run.trees_of(run.fit(case | ({"classes": classes} if classes else {})))
+    plain = list(map(run.nodes_of, trees))
+    with_gaps = np.where(np.roll(X, 1, axis=1), nan, X)
+    ends, means = walk(plain, np.vstack([X[:60], with_gaps[:60]]))
+    assert min(tree.max_depth for tree in trees) > 130
+
+    rows = np.random.default_rng(0).integers(60, size=1500)
+    rows[gaps] += 60
+    table = np.vstack([X[:60], with_gaps[:60]])[rows]
+    assert np.array_equal(build(trees).apply(table), ends[rows])
+    assert np.array_equal(build(trees).predict(table), means[rows])

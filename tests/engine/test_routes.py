@@ -89,3 +89,51 @@ def test_a_large_table_by_columns_gives_the_same_tree():
     y[X[:, 0] > 0.05] = 0
     model = DecisionTreeClassifier()
     assert contents(model.fit(np.asfortranarray(X), y)) == contents(model.fit(X, y))
+
+
+SELDOM_REPEATED = {
+    "normal": lambda rng, n: rng.normal(size=n),
+    "heavy tails": lambda rng, n: rng.standard_cauchy(n) ** 9,
+    "clusters of neighbours": lambda rng, n: (
+        rng.integers(1, 700, n) + rng.integers(99, size=n) / 2**42
+    ),
+    "few repeats": lambda rng, n: np.where(
+        rng.random(n) < 0.03, rng.choice([-np.inf, -0.0, 0.0, np.inf], n), rng.normal(size=n)
+    ),
+    "gaps": lambda rng, n: np.where(rng.random(n) < 0.3, np.nan, rng.random(n)),
+    "rising": lambda rng, n: np.arange(n) + 1e15,
+}
+
+
+@pytest.mark.parametrize("kind", SELDOM_REPEATED)
+@pytest.mark.parametrize("criterion", ["squared_error", "gini", "entropy"])
+def test_values_that_share_a_rough_rank_are_told_apart(kind, criterion, engines):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([SELDOM_REPEATED[kind](rng, 3000) for _ in range(2)])
+    y = X[:, 0].argsort().argsort() // 7 % 2  # which only the exact order of values can learn
+    estimator = DecisionTreeRegressor if criterion == "squared_error" else DecisionTreeClassifier
+    model = estimator(criterion=criterion, max_depth=25)
+    assert_one_tree(lambda: model.fit(X, y), engines)
+
+
+@pytest.mark.parametrize("criterion", ["squared_error", "gini", "entropy"])
+@pytest.mark.parametrize("seed", range(12))
+def test_no_ceiling_hides_the_best_cut_of_a_large_node(criterion, seed, engines):
+    numbers = ["continuous", "continuous", "rounded", "mostly least"]
+    fixed = {"max_depth": 5, "max_leaf_nodes": None, "min_impurity_decrease": None}
+    case = random_case(criterion, "best", seed, n=2500, categories=0, numbers=numbers, **fixed)
+    case = as_arrays(case)
+    case["y"] = case["y"][:, :1] if criterion == "squared_error" else case["y"]
+    assert_one_tree(lambda: run.fit(case), engines)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 5, 32, 33])
+def test_a_tall_table(n_classes, engines):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(70_000, 3))
+    y = X[:, 0] * X[:, 1] + rng.normal(size=len(X))
+    if n_classes:
+        model, y = DecisionTreeClassifier(max_depth=4), np.floor(3 * y) % n_classes
+    else:
+        model = DecisionTreeRegressor(max_depth=4)
+    assert_one_tree(lambda: model.fit(X, y), engines)

@@ -11,9 +11,10 @@ cdef enum:
 
 # How a split at a threshold tells its rows' sides, until they have been divided.
 cdef enum Basis:
-    BY_VALUE  # `threshold` goes left
-    BY_RANK   # ranks up to `low` go left; `high` is the node's next, or NO_RANK if unknown
-    BY_LIST   # the first `low` entries of the list go left; those from `high` on are missing
+    BY_VALUE       # `threshold` goes left
+    BY_RANK        # ranks up to `low` go left; `high` is the node's next, or NO_RANK if unknown
+    BY_ROUGH_RANK  # ranks below `high` go left, and at it `threshold` decides; `low` as next
+    BY_LIST        # the first `low` entries of the list go left; those from `high` on are missing
 
 
 cdef struct Split:
@@ -48,6 +49,7 @@ cdef struct Bud:
     Site site
     Split split
     Range allowed  # for its value, under monotonic constraints
+    int32_t parent_rows  # INT32_MAX for the root
     bint is_twig   # then its rows have left their lists and planes behind
 
 

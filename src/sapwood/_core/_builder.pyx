@@ -108,6 +108,7 @@ cdef class Builder:
             root = self.push_buds(1)
             root.site = Site(seed, 0, n_rows, append_nodes(&self.tree, 1), 0)
             root.allowed, root.is_twig = Range(-INFINITY, INFINITY), False
+            root.parent_rows = INT32_MAX
             self.examine(root)
             if self.max_leaves:
                 self.grow_best_first()
@@ -237,6 +238,7 @@ cdef class Builder:
         cdef Py_ssize_t n_kept = self.n_buds
         cdef Bud* bud = self.push_buds(1)
         bud.site, bud.allowed, bud.is_twig = twig[0], Range(-INFINITY, INFINITY), True
+        bud.parent_rows = 0
         self.examine(bud)
         return self.grow_depth_first(n_kept)
 
@@ -264,6 +266,7 @@ cdef class Builder:
                 put_twig(&self.twigs, child)
             else:
                 bud.site, bud.allowed, bud.is_twig = child, right if branch else left, False
+                bud.parent_rows = parent.site.end - parent.site.start
                 self.examine(bud)
             bud -= 1
         if self.draft == &self.tree:

@@ -7,7 +7,7 @@ from libc.stdint cimport int32_t, uint32_t
 
 from sapwood._core._memory cimport address_of
 from sapwood._core._node cimport Node, feature_of
-from sapwood._core._step cimport AnySplits, TreeView, step
+from sapwood._core.walking.step cimport AnySplits, TreeView, step
 
 
 @cython.final

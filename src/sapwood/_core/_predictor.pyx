@@ -3,7 +3,7 @@
 A walk is a chain of dependent loads, so many walkers take turns, one step each, and their loads
 overlap. With many rows the walkers are a block of rows in one tree; with few, they are one row
 in every tree. A step has no branches, and a walker at a leaf steps on the spot until it is retired.
-Where there are enough rows to repay recasting them, _tiles.pxd takes the steps.
+Where there are enough rows to repay recasting them, they walk as tiles.
 """
 
 import numpy as np
@@ -14,24 +14,25 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from sapwood._core._math cimport bit_length
 from sapwood._core._memory cimport Arena, address_of
-from sapwood._core._node cimport GOES_RIGHT, MULTIWAY, THRESHOLD, Node, Share, kind_of, missing_of
-from sapwood._core._step cimport AnySplits, Rows, Splits, Thresholds, TreeView, step
-from sapwood._core._tile_subsets cimport count_slots, lay_levels, lay_subsets
-from sapwood._core._tiles cimport (
-    TILE, WALKERS, Link, Tiles, lay_tiles, lay_tree, mark_sole_labels, plan_fetch, sole_label,
-    walk_tiles,
+from sapwood._core._node cimport (
+    GOES_RIGHT, MULTIWAY, THRESHOLD, Node, Share, Stats, kind_of, missing_of,
 )
+from sapwood._core.walking.crown cimport Crown, find_crown
+from sapwood._core.walking.levels cimport count_slots, lay_levels, lay_subsets
+from sapwood._core.walking.step cimport WALKERS, AnySplits, Rows, Thresholds, TreeView
+from sapwood._core.walking.tile_walk cimport Foresight, plan_fetch, walk_tiles
+from sapwood._core.walking.tiles cimport (
+    GROUP, LaidTree, Link, Tiles, lay_tiles, lay_tree, mark_sole_labels, sole_label,
+)
+from sapwood._core.walking.walkers cimport ManyRows, ManyTrees, Walker, walk
 
 cdef enum:
     BLOCK_BYTES = 1 << 19
     FEW_ROWS = 8
-    STEPS_BETWEEN_RETIRING = 3
+    MAX_KEPT_NODES = 1 << 19
 
 cdef object asarray = np.asarray, zeros = np.zeros, ndarray = np.ndarray, float64 = np.float64
 
-cdef struct Walker:
-    uint32_t node
-    uint32_t index  # of its row or of its tree
 
 # One call's working memory and results.
 cdef struct Visit:
@@ -44,59 +45,12 @@ cdef struct Visit:
     Py_ssize_t* leaves
     char touched        # keeps the compiler from dropping a `touch`
 
-# These only select a specialisation: what the walkers are.
-cdef struct ManyRows:
-    char unused
-cdef struct ManyTrees:
-    char unused
-
-ctypedef fused Walkers:
-    ManyRows
-    ManyTrees
-
-
-cdef inline uint32_t advance(
-    Walkers* _walkers, Splits* splits, const TreeView* trees, const Rows* rows, Walker walker
-) noexcept nogil:
-    cdef const char* row = rows.first
-    if Walkers is ManyRows:
-        row += walker.index * rows.row_stride
-    else:
-        trees += walker.index
-    return step(splits, trees, walker.node, row, rows.column_stride)
-
-
-cdef void walk(
-    Walkers* kind,
-    Splits* splits,
-    const TreeView* trees,
-    Rows rows,
-    const uint32_t* chosen,
-    Py_ssize_t count,
-    Visit* visit,
-) noexcept nogil:
-    """Set the node at which each of `count` chosen walkers stops."""
-    cdef TreeView only_tree = trees[0]  # a copy that stores cannot alias
-    cdef Walker* walkers = visit.walkers
-    cdef uint32_t* ends = visit.ends
-    cdef Py_ssize_t i, n_walking
-    cdef Walker walker
-    cdef uint32_t node
-    if Walkers is ManyRows:
-        trees = &only_tree
-    for i in range(count):
-        walkers[i] = Walker(0, chosen[i])
-    while count:
-        for _ in range(STEPS_BETWEEN_RETIRING):
-            for i in range(count):
-                walkers[i].node = advance(kind, splits, trees, &rows, walkers[i])
-        n_walking = 0
-        for i in range(count):
-            walker = walkers[i]
-            ends[walker.index] = node = advance(kind, splits, trees, &rows, walker)
-            walkers[n_walking] = Walker(node, walker.index)
-            n_walking += node != walker.node
-        count = n_walking
+    # Where rows walk as tiles
+    Tiles tiles
+    LaidTree room       # for one tree; or, if they are kept, for all in a row
+    bint keeps_trees    # from block to block
+    int64_t laid_twins  # those of the tiles that the kept trees were laid for; at first -1
+    Foresight foresight
 
 
 @cython.final
@@ -104,9 +58,10 @@ cdef class Predictor:
     cdef Arena arena
     cdef list arrays  # keeps alive what the views point to
     cdef TreeView* trees
+    cdef Crown* crowns
     cdef Py_ssize_t* sizes
-    cdef Py_ssize_t n_trees, n_features, width, block_rows, largest
-    cdef uint32_t* n_slots  # by feature; see _tile_subsets.pxd
+    cdef Py_ssize_t n_trees, n_features, width, block_rows, largest, n_nodes
+    cdef uint32_t* n_slots  # by feature; see levels.pxd
     cdef size_t most_tables, table_bytes  # in one tree
     cdef bint classifies, only_thresholds, is_binary
 
@@ -121,24 +76,28 @@ cdef class Predictor:
         self.arena, self.arrays, self.only_thresholds, self.is_binary = Arena(), [], True, True
         self.n_slots = <uint32_t*>self.arena.take_zeroed(self.n_features, sizeof(uint32_t))
         self.trees = <TreeView*>self.arena.take(self.n_trees, sizeof(TreeView))
+        self.crowns = <Crown*>self.arena.take(self.n_trees, sizeof(Crown))
         self.sizes = <Py_ssize_t*>self.arena.take(self.n_trees, sizeof(Py_ssize_t))
         for index, tree in enumerate(trees):
             if (tree.n_features, tree.class_counts, tree.n_outputs) != shape:
                 raise ValueError("The trees of a forest must share their features and classes.")
             self.arrays += tree.nodes, tree.subsets, tree.values, tree.shares, tree.share_start
             view, self.sizes[index] = &self.trees[index], len(tree.nodes)
+            self.n_nodes += self.sizes[index]
             self.largest = max(self.largest, self.sizes[index])
             view.nodes = <Node*>address_of(tree.nodes)
             view.subsets = <int32_t*>address_of(tree.subsets)
             view.values = <double*>address_of(tree.values)
             view.shares = <Share*>address_of(tree.shares)
             view.share_start = <uint32_t*>address_of(tree.share_start)
+            find_crown(&self.crowns[index], view.nodes, <Stats*>address_of(tree.stats))
             self.survey(view, self.sizes[index])
         for index in range(0 if self.only_thresholds else self.n_features):
             self.table_bytes = max(self.table_bytes, 1 + self.most_tables * self.n_slots[index])
         # Each block rereads every tree, and each tree rereads the block unless it stays cached.
         block_bytes = max(BLOCK_BYTES, 16 * first.nodes.nbytes)
         self.block_rows = max(block_bytes // (sizeof(double) * self.n_features), 2 * FEW_ROWS)
+        self.block_rows -= self.block_rows % GROUP * (self.block_rows > GROUP)
 
     cdef void survey(self, const TreeView* tree, Py_ssize_t n_nodes) noexcept:
         """Note which kinds of split a tree has."""
@@ -193,29 +152,24 @@ cdef class Predictor:
         return self.visit_sparse(X.tocsr(), visit)
 
     cdef int visit_dense(self, const double[:, :] X, Visit* visit) except -1:
-        cdef Py_ssize_t block, start, end, n_rows = X.shape[0]
+        cdef Py_ssize_t start, n_rows = X.shape[0], size = 1
         cdef Py_ssize_t n_blocks = (n_rows + self.block_rows - 1) // self.block_rows
         cdef Rows rows
-        cdef Tiles tiles
         cdef Arena arena = None
-        if n_rows < FEW_ROWS:
-            n_blocks = n_rows
-        elif self.tiles_pay(n_rows // n_blocks) and visit.voters == NULL:
-            arena, tiles.blind_steps = Arena(), bit_length(self.sizes[0])
-            tiles.keys = <uint64_t*>arena.take(
-                min(n_rows, self.block_rows) + 3 * TILE, 16 * self.n_features
+        if n_rows >= FEW_ROWS:
+            size = min(((n_rows - 1) // (n_blocks * GROUP) + 1) * GROUP, self.block_rows, n_rows)
+            visit.keeps_trees = (
+                n_blocks > 2 and self.only_thresholds and self.n_nodes <= MAX_KEPT_NODES
             )
-            tiles.thresholds = <uint64_t*>arena.take(self.largest, sizeof(uint64_t))
-            tiles.links = <Link*>arena.take(self.largest, sizeof(Link))
-            if not self.only_thresholds:
-                tiles.masks = <uint32_t*>arena.take(2 * self.largest + 1, sizeof(uint32_t))
-                tiles.sides = <uint8_t*>arena.take(self.table_bytes, sizeof(uint8_t))
-        for block in range(n_blocks):
-            start, end = n_rows * block // n_blocks, n_rows * (block + 1) // n_blocks
-            rows = Rows(<const char*>&X[start, 0], end - start, X.strides[0], X.strides[1])
+            if visit.voters == NULL and self.tiles_pay(n_rows // 2 if visit.keeps_trees else size):
+                arena = self.make_room_for_tiles(size, visit)
+        for start from 0 <= start < n_rows by size:
+            rows = Rows(
+                <const char*>&X[start, 0], min(size, n_rows - start), X.strides[0], X.strides[1]
+            )
             with nogil:
                 if arena is not None:
-                    self.visit_tiles(rows, start, &tiles, visit)
+                    self.visit_tiles(rows, start, visit)
                 elif rows.count == 1:
                     self.visit_row(rows, start, visit)
                 else:
@@ -224,7 +178,7 @@ cdef class Predictor:
         return 0
 
     cdef bint tiles_pay(self, Py_ssize_t n_rows) noexcept:
-        """Whether a block has enough steps to take to repay recasting its rows and the trees."""
+        """Whether so many rows have enough steps to take to repay recasting them and the trees."""
         return (
             self.is_binary
             and self.largest < (16 if self.only_thresholds else 64) * n_rows
@@ -232,45 +186,78 @@ cdef class Predictor:
             and self.n_features <= min(16 * self.n_trees, 1 << 16)
         )
 
-    cdef void visit_tiles(
-        self, Rows rows, Py_ssize_t start, Tiles* tiles, Visit* visit
-    ) noexcept nogil:
-        cdef uint32_t ends[WALKERS]
-        cdef Py_ssize_t tree, first, count, i, label
-        cdef bint counts_votes = self.classifies and visit.sums != NULL
-        lay_tiles(tiles, rows, self.n_features, False)
+    cdef Arena make_room_for_tiles(self, Py_ssize_t n_rows, Visit* visit):
+        cdef Arena arena = Arena()
+        cdef Py_ssize_t n_nodes = self.n_nodes if visit.keeps_trees else self.largest
+        visit.tiles.keys = <uint64_t*>arena.take(n_rows + GROUP, 16 * self.n_features)
+        visit.room.thresholds = <uint64_t*>arena.take(n_nodes, sizeof(uint64_t))
+        visit.room.links = <Link*>arena.take(n_nodes, sizeof(Link))
         if not self.only_thresholds:
-            lay_levels(tiles, rows, self.n_features, self.n_slots)
-        for tree in range(self.n_trees):
-            lay_tree(tiles, self.trees[tree].nodes, self.sizes[tree])
-            if not self.only_thresholds:
-                lay_subsets(tiles, &self.trees[tree], self.sizes[tree], self.n_slots)
-            if counts_votes:
-                mark_sole_labels(tiles, &self.trees[tree], self.sizes[tree])
-            self.plan_fetches(tiles, (tree + 1) % self.n_trees, rows.count)
-            for first from 0 <= first < rows.count by WALKERS:
-                count = min(rows.count - first, <Py_ssize_t>WALKERS)
-                if self.only_thresholds:
-                    walk_tiles(<Thresholds*>NULL, tiles, first, count, ends)
-                else:
-                    walk_tiles(<AnySplits*>NULL, tiles, first, count, ends)
-                for i in range(count):
-                    label = sole_label(tiles, ends[i]) if counts_votes else -1
-                    if label >= 0:
-                        visit.sums[(start + first + i) * self.width + label] += 1
-                    else:
-                        self.record(visit, start + first + i, tree, ends[i])
+            visit.room.masks = <uint32_t*>arena.take(2 * n_nodes + 1, sizeof(uint32_t))
+            visit.room.sides = <uint8_t*>arena.take(self.table_bytes, sizeof(uint8_t))
+        visit.laid_twins, visit.foresight.blind_steps = -1, bit_length(self.sizes[0]) // 2
+        return arena
 
-    cdef void plan_fetches(self, Tiles* tiles, Py_ssize_t tree, size_t n_rows) noexcept nogil:
+    cdef void visit_tiles(self, Rows rows, Py_ssize_t start, Visit* visit) noexcept nogil:
+        cdef LaidTree laid = visit.room
+        cdef Py_ssize_t tree, size
+        lay_tiles(&visit.tiles, rows, self.n_features, False)
+        if not self.only_thresholds:
+            lay_levels(&visit.tiles, rows, self.n_features, self.n_slots)
+        for tree in range(self.n_trees):
+            size = self.sizes[tree]
+            if visit.keeps_trees and visit.laid_twins == visit.tiles.twins:
+                # The next one follows, and is about as large.
+                visit.foresight.fetches[0] = plan_fetch(laid.links + size, 8 * size, rows.count)
+                visit.foresight.fetches[1] = plan_fetch(
+                    laid.thresholds + size, 8 * size, rows.count
+                )
+            else:
+                self.lay(tree, &laid, visit)
+                self.plan_fetches(&visit.foresight, (tree + 1) % self.n_trees, rows.count)
+            self.visit_laid(tree, laid, start, rows.count, visit)
+            if visit.keeps_trees:
+                laid.thresholds, laid.links = laid.thresholds + size, laid.links + size
+        visit.laid_twins = visit.tiles.twins
+
+    cdef void lay(self, Py_ssize_t tree, LaidTree* laid, const Visit* visit) noexcept nogil:
+        lay_tree(laid, self.trees[tree].nodes, self.sizes[tree], visit.tiles.twins)
+        if not self.only_thresholds:
+            lay_subsets(laid, &self.trees[tree], self.sizes[tree], self.n_slots)
+        if self.classifies and visit.sums != NULL:
+            mark_sole_labels(laid, &self.trees[tree], self.sizes[tree])
+
+    cdef void plan_fetches(self, Foresight* f, Py_ssize_t tree, size_t n_rows) noexcept nogil:
         cdef const TreeView* view = &self.trees[tree]
         cdef size_t n_nodes = self.sizes[tree]
-        tiles.next_nodes = plan_fetch(view.nodes, n_nodes * sizeof(Node), n_rows)
+        f.fetches[0] = plan_fetch(view.nodes, n_nodes * sizeof(Node), n_rows)
         if self.classifies:
-            tiles.next_predictions = plan_fetch(
+            f.fetches[1] = plan_fetch(
                 view.shares, view.share_start[n_nodes] * sizeof(Share), n_rows
             )
         else:
-            tiles.next_predictions = plan_fetch(view.values, n_nodes * sizeof(double), n_rows)
+            f.fetches[1] = plan_fetch(view.values, n_nodes * sizeof(double), n_rows)
+
+    cdef void visit_laid(
+        self, Py_ssize_t tree, LaidTree laid, Py_ssize_t start, Py_ssize_t n_rows, Visit* visit
+    ) noexcept nogil:
+        cdef uint32_t ends[WALKERS]
+        cdef Py_ssize_t first, n, i, label
+        cdef bint counts_votes = self.classifies and visit.sums != NULL
+        cdef const Crown* crown = &self.crowns[tree]
+        cdef const Tiles* tiles = &visit.tiles
+        for first from 0 <= first < n_rows by WALKERS:
+            n = min(n_rows - first, <Py_ssize_t>WALKERS)
+            if self.only_thresholds:
+                walk_tiles(<Thresholds*>NULL, laid, crown, tiles, first, n, &visit.foresight, ends)
+            else:
+                walk_tiles(<AnySplits*>NULL, laid, crown, tiles, first, n, &visit.foresight, ends)
+            for i in range(n):
+                label = sole_label(&laid, ends[i]) if counts_votes else -1
+                if label >= 0:
+                    visit.sums[(start + first + i) * self.width + label] += 1
+                else:
+                    self.record(visit, start + first + i, tree, ends[i])
 
     cdef int visit_sparse(self, X, Visit* visit) except -1:
         cdef const int64_t[:] starts = X.indptr.astype(np.int64, copy=False)
@@ -294,6 +281,8 @@ cdef class Predictor:
         cdef Py_ssize_t tree, first, i, n, count = rows.count
         cdef const TreeView* view
         cdef const uint32_t* chosen
+        cdef Walker* walkers = visit.walkers
+        cdef uint32_t* ends = visit.ends
         if self.n_features <= 16 * self.n_trees and rows.column_stride == sizeof(double):
             for i in range(rows.count):
                 visit.touched ^= touch(
@@ -308,22 +297,26 @@ cdef class Predictor:
             for first from 0 <= first < count by WALKERS:
                 chosen, n = visit.chosen + first, min(count - first, <Py_ssize_t>WALKERS)
                 if not self.only_thresholds:
-                    walk(<ManyRows*>NULL, <AnySplits*>NULL, view, rows, chosen, n, visit)
+                    walk(<ManyRows*>NULL, <AnySplits*>NULL, view, rows, chosen, n, walkers, ends)
                 else:
-                    walk(<ManyRows*>NULL, <Thresholds*>NULL, view, rows, chosen, n, visit)
+                    walk(<ManyRows*>NULL, <Thresholds*>NULL, view, rows, chosen, n, walkers, ends)
                 for i in range(n):
-                    self.record(visit, start + chosen[i], tree, visit.ends[chosen[i]])
+                    self.record(visit, start + chosen[i], tree, ends[chosen[i]])
 
     cdef void visit_row(self, Rows row, Py_ssize_t index, Visit* visit) noexcept nogil:
         cdef Py_ssize_t i, count = self.n_trees
+        cdef const TreeView* trees = self.trees
+        cdef const uint32_t* chosen = visit.chosen
+        cdef Walker* walkers = visit.walkers
+        cdef uint32_t* ends = visit.ends
         if visit.voters != NULL:
             count = choose_voters(visit, index, visit.voter_stride, self.n_trees)
         if self.only_thresholds:
-            walk(<ManyTrees*>NULL, <Thresholds*>NULL, self.trees, row, visit.chosen, count, visit)
+            walk(<ManyTrees*>NULL, <Thresholds*>NULL, trees, row, chosen, count, walkers, ends)
         else:
-            walk(<ManyTrees*>NULL, <AnySplits*>NULL, self.trees, row, visit.chosen, count, visit)
+            walk(<ManyTrees*>NULL, <AnySplits*>NULL, trees, row, chosen, count, walkers, ends)
         for i in range(count):
-            self.record(visit, index, visit.chosen[i], visit.ends[visit.chosen[i]])
+            self.record(visit, index, chosen[i], ends[chosen[i]])
 
     cdef inline void record(
         self, const Visit* visit, Py_ssize_t row, Py_ssize_t tree, uint32_t node

@@ -11,6 +11,7 @@ cdef enum:
 cdef enum Effort:
     NO_RANKS
     CHEAP_RANKS  # only for columns that repeat their values
+    ROUGH_RANKS  # exact for those, and rough for the others, which must have lists
     ALL_RANKS
 
 
@@ -19,13 +20,14 @@ cdef struct Column:
     Py_ssize_t stride    # from one of those to the next
     void* ranks          # one for each row, or for each stored cell of a sparse column
     double* values       # by rank
-    uint32_t* order      # the rows by rank, as entries (see runs.pxd); NULL without a list
     int32_t* stored      # a sparse column's rows, rising; NULL for a dense column
     Py_ssize_t n_stored
     uint32_t missing     # the rank of NaN, which is the number of other ranks
     uint32_t common      # a rank too frequent to be worth listing, or NO_RANK
     uint8_t width        # bytes in a rank
     bint has_missing
+    bint has_list
+    bint is_rough        # then unequal values may share a rank, and it has no `values`
     bint has_levels      # then its ranks are its codes, and it has no `values`
 
 
@@ -44,7 +46,7 @@ cdef class Columns:
     cdef Py_ssize_t row_stride, column_stride
     cdef Effort effort
     cdef uint32_t unlisted_ranks
-    cdef bint is_sparse, has_order
+    cdef bint is_sparse, has_lists
     cdef list arenas
     cdef object X
     cdef const int32_t[::1] n_levels

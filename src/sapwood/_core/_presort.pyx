@@ -1,8 +1,10 @@
-"""Turns each column into ranks, distinct values and a sorted order, once for all trees of a fit.
+"""Turns each column into ranks and distinct values, once for all trees of a fit.
 
 A column that repeats its values is hashed, so that only the distinct ones are sorted. NumPy's
 vectorised sort of integers does the sorting: each cell becomes one 64-bit word, the leading bits of
 its value above its row. Cells whose leading bits tie are then sorted on the rest.
+
+Rough ranks need no sort of the whole column. They are interpolated between a sample's quantiles.
 """
 
 import numpy as np
@@ -19,7 +21,7 @@ from sapwood._core._simd cimport LOW_BITS, PADDING, TOP_BIT, prefetch
 
 cdef uint64_t MISSING_KEY = key_of(INFINITY) + 1  # its value is a NaN
 
-cdef dict EFFORTS = {"none": NO_RANKS, "cheap": CHEAP_RANKS, "all": ALL_RANKS}
+cdef dict EFFORTS = {"none": NO_RANKS, "cheap": CHEAP_RANKS, "rough": ROUGH_RANKS, "all": ALL_RANKS}
 
 cdef enum:
     SHORT_RUN = 24
@@ -27,6 +29,13 @@ cdef enum:
     MAX_HASHED = 1 << SLOT_BITS - 2  # distinct values
     TRIAL_CELLS = 1024               # if nearly all of these differ, hashing is given up
     AHEAD = 32                       # cells between a prefetch and its use
+
+cdef enum:  # for rough ranks
+    N_SAMPLED = 1024
+    SEARCH_STEPS = 7
+    N_SEGMENTS = 1 << SEARCH_STEPS
+    SEGMENT_BITS = 30 - SEARCH_STEPS
+    AT_ONCE = 8  # searches, so that their loads overlap
 
 
 cdef struct Cells:
@@ -47,7 +56,7 @@ cdef class Columns:
             raise ValueError("X needs rows and columns, and a number of levels for each column.")
         self.is_sparse = not isinstance(X, np.ndarray)
         self.effort = ALL_RANKS if self.is_sparse else EFFORTS[routes.ranks]
-        self.has_order = routes.lists and not self.is_sparse
+        self.has_lists = routes.lists and not self.is_sparse
         self.unlisted_ranks = routes.unlisted_ranks
         self.columns = <Column*>arena.take_zeroed(self.n_features, sizeof(Column))
         self.arenas = [arena]
@@ -55,8 +64,8 @@ cdef class Columns:
     def count_unlisted(self):
         """How many columns of numbers have too few values to get a list."""
         cdef Py_ssize_t i, count = 0
-        for i in range(self.n_features if self.has_order else 0):
-            count += self.columns[i].order == NULL and not self.columns[i].has_levels
+        for i in range(self.n_features if self.has_lists else 0):
+            count += not (self.columns[i].has_list or self.columns[i].has_levels)
         return count
 
     def prepare(self, Py_ssize_t first, Py_ssize_t end):
@@ -80,7 +89,7 @@ cdef prepare_dense(Columns table, Ranker ranker, Py_ssize_t first, Py_ssize_t en
         column, cells = &table.columns[i], Cells(<const char*>&X[0, i], X.strides[0], table.n_rows)
         if not table.n_levels[i]:
             column.cells, column.stride = cells.first, cells.stride
-        if table.effort != NO_RANKS or table.has_order or table.n_levels[i]:
+        if table.effort != NO_RANKS or table.n_levels[i]:
             ranker.rank(column, cells, table.n_levels[i])
 
 
@@ -130,7 +139,7 @@ cdef class Ranker:
 
     cdef Arena arena, scratch
     cdef Effort effort
-    cdef bint keeps_order
+    cdef bint gives_lists
     cdef uint32_t unlisted_ranks
     cdef uint64_t* keys     # what is to be sorted,
     cdef uint32_t* entries  # and their order (see runs.pxd)
@@ -140,13 +149,12 @@ cdef class Ranker:
     cdef uint16_t* slots    # each holds a distinct value's number, plus 1
     cdef uint16_t* numbers  # by cell
     cdef uint32_t* rank_of  # by number
-    cdef uint32_t* counts   # by rank
 
     def __init__(self, Columns table):
         cdef Py_ssize_t capacity = table.n_rows + 1
         cdef Py_ssize_t n_hashed = min(capacity, <Py_ssize_t>MAX_HASHED) + 1
         self.arena, self.scratch = Arena(), Arena()
-        self.effort, self.keeps_order = table.effort, table.has_order
+        self.effort, self.gives_lists = table.effort, table.has_lists
         self.unlisted_ranks = table.unlisted_ranks
         self.keys = <uint64_t*>self.scratch.take(capacity, sizeof(uint64_t))
         self.entries = <uint32_t*>self.scratch.take(capacity, sizeof(uint32_t))
@@ -154,13 +162,14 @@ cdef class Ranker:
         self.words = <uint64_t*>address_of(self.word_array)
         self.slots = <uint16_t*>self.scratch.take(8 * n_hashed, sizeof(uint16_t))
         self.numbers = <uint16_t*>self.scratch.take(capacity, sizeof(uint16_t))
-        self.rank_of = <uint32_t*>self.scratch.take(2 * n_hashed, sizeof(uint32_t))
-        self.counts = self.rank_of + n_hashed
+        self.rank_of = <uint32_t*>self.scratch.take(n_hashed, sizeof(uint32_t))
 
     cdef int rank(self, Column* column, Cells cells, uint32_t n_levels) except -1:
         cdef Py_ssize_t n_hashed = 0
         if n_levels:
             self.rank_levels(column, cells, n_levels)
+            return PyErr_CheckSignals()
+        if self.effort == ROUGH_RANKS and self.gives_lists and self.rank_roughly(column, cells):
             return PyErr_CheckSignals()
         if cells.count > SHORT_RUN:
             with nogil:
@@ -174,16 +183,30 @@ cdef class Ranker:
     cdef int make_room(self, Column* column, Py_ssize_t n_cells, uint32_t n_ranks) except -1:
         column.missing, column.common = n_ranks - column.has_missing, NO_RANK
         column.width = 1 if n_ranks <= 1 << 8 else 2 if n_ranks <= 1 << 16 else 4
-        if self.effort != NO_RANKS or column.order == NULL:
-            column.ranks = self.arena.take(n_cells + PADDING, column.width)
-        if column.ranks != NULL and not column.has_levels:
+        if self.gives_lists and not column.has_levels:
+            column.has_list = n_ranks > self.unlisted_ranks
+        column.ranks = self.arena.take(n_cells + PADDING, column.width)
+        if not (column.has_levels or column.is_rough):
             column.values = <double*>self.arena.take(n_ranks + 1, sizeof(double))
         return 0
 
-    cdef uint32_t* take_order(self, Py_ssize_t n_cells) except NULL:
-        cdef uint32_t* order = <uint32_t*>self.arena.take(n_cells + PADDING, sizeof(uint32_t))
-        memset(order + n_cells, 0, PADDING * sizeof(uint32_t))
-        return order
+    cdef int rank_roughly(self, Column* column, Cells cells) except -1:
+        """Return false, with nothing done, if a sample often repeats its values."""
+        cdef uint64_t* sample = self.words
+        cdef Py_ssize_t i, n_sampled = 0, n_repeats = 0, step = (cells.count - 1) // N_SAMPLED + 1
+        for i from 0 <= i < cells.count by step:
+            sample[n_sampled] = key_or_missing(read(cells, i))
+            n_sampled += sample[n_sampled] != MISSING_KEY
+        self.sort_words(0, n_sampled)
+        for i in range(1, n_sampled):
+            n_repeats += sample[i] == sample[i - 1]
+        if n_sampled <= 2 * self.unlisted_ranks or 20 * n_repeats > n_sampled:
+            return False
+        column.is_rough = True
+        self.make_room(column, cells.count, N_SEGMENTS << SEGMENT_BITS)
+        with nogil:
+            interpolate(column, cells, sample, n_sampled)
+        return True
 
     cdef int rank_levels(self, Column* column, Cells cells, uint32_t n_levels) except -1:
         cdef uint32_t* codes = self.entries
@@ -243,53 +266,26 @@ cdef class Ranker:
         for i in range(n_numbers):
             self.keys[i] = key_or_missing(real_of(self.keys[i]))
         cdef Py_ssize_t n_ranks = self.sort(n_numbers, self.entries, column)
-        if self.keeps_order and n_ranks > self.unlisted_ranks:
-            column.order = self.take_order(n_cells)
         self.make_room(column, n_cells, n_ranks)
         cdef void* ranks = column.ranks
         cdef uint8_t width = column.width
         with nogil:
             self.write_ranks(self.entries, n_numbers, rank_of, sizeof(uint32_t), column.values)
-            if column.order != NULL:
-                self.order_by_counting(column.order, n_cells, n_ranks)
-            if ranks != NULL:
-                for cell in range(n_cells):
-                    put_rank(ranks, width, cell, rank_of[numbers[cell]])
-                find_common(column, n_cells)
+            for cell in range(n_cells):
+                put_rank(ranks, width, cell, rank_of[numbers[cell]])
+            find_common(column, n_cells)
         return 0
 
-    cdef void order_by_counting(
-        self, uint32_t* order, Py_ssize_t n_cells, Py_ssize_t n_ranks
-    ) noexcept nogil:
-        cdef const uint16_t* numbers = self.numbers
-        cdef const uint32_t* rank_of = self.rank_of
-        cdef uint32_t* places = self.counts
-        cdef Py_ssize_t i, rank, running = 0
-        memset(places, 0, n_ranks * sizeof(uint32_t))
-        for i in range(n_cells):
-            places[rank_of[numbers[i]]] += 1
-        for i in range(n_ranks):
-            places[i], running = running, running + places[i]
-        for i in range(n_cells):
-            rank = rank_of[numbers[i]]
-            order[places[rank]], places[rank] = i, places[rank] + 1
-        for i in range(n_ranks):  # each value's end is the next one's start
-            order[places[i]] |= TOP_BIT
-
     cdef int rank_by_sorting(self, Column* column, Cells cells) except -1:
-        if self.keeps_order:
-            column.order = self.take_order(cells.count)
-        cdef uint32_t* entries = self.entries if column.order == NULL else column.order
         cdef uint64_t* keys = self.keys
         cdef Py_ssize_t cell
         with nogil:
             for cell in range(cells.count):
                 keys[cell] = key_or_missing(read(cells, cell))
-        self.make_room(column, cells.count, self.sort(cells.count, entries, column))
-        if column.ranks != NULL:
-            with nogil:
-                self.write_ranks(entries, cells.count, column.ranks, column.width, column.values)
-                find_common(column, cells.count)
+        self.make_room(column, cells.count, self.sort(cells.count, self.entries, column))
+        with nogil:
+            self.write_ranks(self.entries, cells.count, column.ranks, column.width, column.values)
+            find_common(column, cells.count)
         return 0
 
     cdef Py_ssize_t sort(self, Py_ssize_t count, uint32_t* entries, Column* column) except -1:
@@ -356,8 +352,41 @@ cdef class Ranker:
         for i in range(count):
             index, rank = entries[i] & LOW_BITS, rank + (entries[i] >> 31)
             put_rank(ranks, width, index, rank)
-            if values != NULL:
-                values[rank] = value_of(keys[index])
+            values[rank] = value_of(keys[index])
+
+
+cdef void interpolate(
+    Column* column, Cells cells, const uint64_t* sample, Py_ssize_t n_sampled
+) noexcept nogil:
+    """The sample's quantiles part the keys into segments, and each spreads over as many ranks."""
+    cdef uint64_t starts[N_SEGMENTS + 1]
+    cdef int shifts[N_SEGMENTS]
+    cdef uint32_t* ranks = <uint32_t*>column.ranks
+    cdef uint32_t missing = column.missing
+    cdef uint64_t key
+    cdef uint64_t keys[AT_ONCE]
+    cdef size_t segments[AT_ONCE]
+    cdef size_t segment, step, rank
+    cdef Py_ssize_t i, j
+    cdef bint has_missing = False
+    starts[0], starts[N_SEGMENTS] = 0, MISSING_KEY
+    for i in range(1, N_SEGMENTS):
+        starts[i] = sample[(i - 1) * (n_sampled - 1) // (N_SEGMENTS - 2)]
+    for i in range(N_SEGMENTS):
+        shifts[i] = bit_length((starts[i + 1] - starts[i]) >> SEGMENT_BITS)
+    for i from 0 <= i < cells.count by AT_ONCE:
+        for j in range(AT_ONCE):
+            keys[j], segments[j] = key_or_missing(read(cells, min(i + j, cells.count - 1))), 0
+        for step in range(SEARCH_STEPS):
+            for j in range(AT_ONCE):
+                segment = segments[j] + (N_SEGMENTS // 2 >> step)
+                segments[j] = segment if starts[segment] <= keys[j] else segments[j]
+        for j in range(AT_ONCE):
+            key, segment = keys[j], segments[j]
+            rank = (segment << SEGMENT_BITS) + ((key - starts[segment]) >> shifts[segment])
+            ranks[i + j] = missing if key == MISSING_KEY else rank
+            has_missing |= key == MISSING_KEY
+    column.has_missing = has_missing
 
 
 cdef void find_common(Column* column, Py_ssize_t n_cells) noexcept nogil:

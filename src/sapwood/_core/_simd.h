@@ -479,6 +479,20 @@ PRIMITIVE Words gather_items(const void *table, size_t width, Words at) {
 }
 #endif
 
+PRIMITIVE void add_pair(double *to, const double *from) {
+    double first = to[0] + from[0], second = to[1] + from[1];
+    to[0] = first, to[1] = second;
+}
+
+PRIMITIVE Reals load_halves(const uint32_t *high, const uint32_t *low) {
+    uint64_t bits[LANES];
+    Reals a;
+    for (int lane = 0; lane < LANES; lane++)
+        bits[lane] = (uint64_t)high[lane] << 32 | low[lane];
+    memcpy(&a, bits, sizeof a);
+    return a;
+}
+
 #define first_lanes(count) is_greater(splat((double)(count)), lane_numbers())
 PRIMITIVE Words load_items(const void *from, size_t width) {
     return width == 1   ? LOAD_BYTES(from)

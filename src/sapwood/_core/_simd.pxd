@@ -26,10 +26,13 @@ cdef extern from "_simd.h" nogil:
     void prefetch(const void* address)
     void prefetch_far(const void* address)  # not into the nearest cache
 
+    void add_pair(double* target, const double* source)  # two doubles to two others
+
     Reals splat(double x)
     Reals lane_numbers()
     Reals load(const double* source)
     Reals load_wholes(const uint32_t* source)  # below 2**31
+    Reals load_halves(const uint32_t* high, const uint32_t* low)  # of the doubles' bits
     void store(double* target, Reals a)
     void store_pairs(double* target, Reals a, Reals b)  # a[0], b[0], a[1], b[1], ...
     Reals add(Reals a, Reals b)

@@ -7,7 +7,7 @@ functions in the .pxd files, so that they are compiled with it; docs/architectur
 cimport cython
 from cpython.object cimport PyObject
 from libc.math cimport INFINITY, NAN
-from libc.stdint cimport INT32_MAX, int32_t
+from libc.stdint cimport INT32_MAX, int32_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
@@ -16,19 +16,22 @@ from sapwood._core._builder cimport Splitter
 from sapwood._core._memory cimport Arena
 from sapwood._core._node cimport LISTED_LEFT, THRESHOLD, is_subset
 from sapwood._core._pace cimport Pace, spend
-from sapwood._core._presort cimport ALL_RANKS, Columns
+from sapwood._core._presort cimport ALL_RANKS, ROUGH_RANKS, Column, Columns
 from sapwood._core._simd cimport LANES, prepare_primitives
 from sapwood._core._workspace cimport (
-    equip_contest, equip_features, equip_partition, equip_planes, list_flags, take_twig_search,
+    equip_contest, equip_features, equip_partition, equip_planes, equip_sieve, list_flags,
+    take_trunk_fields, take_twig_search,
 )
-from sapwood._core.ordering.lists cimport divide_list, select_rows
+from sapwood._core.ordering.lists cimport divide_list, sort_list
 from sapwood._core.ordering.partition cimport Partition, admit_rows, divide_node, number_moves
-from sapwood._core.ordering.planes cimport Field, Planes, fill_flags, fill_planes
+from sapwood._core.ordering.planes cimport (
+    Field, Planes, divide_plane, fill_flags, fill_planes, keep_items,
+)
 from sapwood._core.ordering.runs cimport NodeRows
 from sapwood._core.ordering.sides cimport find_sides
 from sapwood._core.scoring.classes cimport measure_classes, prepare_entropy
 from sapwood._core.scoring.labels cimport make_tags
-from sapwood._core.scoring.numbers cimport measure_numbers
+from sapwood._core.scoring.numbers cimport NUMBER_TAGS, make_number_tags, measure_numbers
 from sapwood._core.scoring.targets cimport (
     ABSOLUTE_ERROR, ENTROPY, GINI, POISSON, SQUARED_ERROR, Targets, clip, measure_row, weigh_rows,
 )
@@ -63,12 +66,14 @@ cdef class ExactSplitter(Splitter):
     cdef Features features
     cdef Partition partition
     cdef TwigSearch* twig_search
-    cdef Py_ssize_t pair_rows  # as in Routes
+    cdef Field* trunk_fields  # for the nodes that are too large for lists
+    cdef Py_ssize_t n_tags    # planes
+    cdef Py_ssize_t pair_rows, list_rows  # as in Routes
     cdef double min_weight_fraction
-    cdef bint depth_first, lists_are_due, may_tag
+    cdef bint depth_first, lists_are_due
 
     def __init__(self, Columns columns not None, y, n_labels, rules, routes, check, bint consume):
-        # y is rows x outputs. With `consume`, the one tree to come overwrites the columns' order.
+        # y is rows x outputs. With `consume`, the one tree to come overwrites any rough ranks.
         cdef Contest* c = &self.c
         self.arena, self.columns, self.check = Arena(), columns, check
         c.pace = Pace(0, <PyObject*>check)
@@ -107,7 +112,7 @@ cdef class ExactSplitter(Splitter):
         cdef const Targets* t = &c.targets
         cdef Features* f = &self.features
         cdef bint has_ranks = self.columns.effort == ALL_RANKS, is_dense = c.cells != NULL
-        if not (c.random or has_ranks or self.columns.has_order):
+        if not c.random and self.columns.effort < ROUGH_RANKS:
             raise ValueError("These columns were prepared for the random splitter.")
         f.ranked_rows = routes.ranked_rows
         if has_ranks and is_dense and not (c.random or t.multiway):
@@ -115,19 +120,27 @@ cdef class ExactSplitter(Splitter):
 
         cdef bint is_plain = t.n_outputs == 1 and not t.multiway
         cdef bint has_flags = (
-            is_plain and self.columns.has_order
+            is_plain and self.columns.has_lists
             and (t.kind == SQUARED_ERROR or t.kind == GINI and t.n_labels == 2)
             and f.n_tried == f.count
             and not (c.random or c.monotonic != NULL or self.min_weight_fraction)
         )
         cdef Planes* planes = &self.partition.planes
         list_flags(&planes.flags, f, self.arena, self.columns, routes.flag_ranks * has_flags)
-        self.may_tag = t.n_outputs == 1 and t.n_labels
-        equip_planes(planes, f, self.arena, self.columns, self.may_tag, routes.planes)
+        if t.n_outputs == 1 and (t.n_labels or routes.carries_numbers):
+            self.n_tags = 1 if t.n_labels else NUMBER_TAGS
+        equip_planes(planes, f, self.arena, self.columns, self.n_tags, routes.planes)
+        self.c.targets.tag_pitch = planes.pitch
+        self.trunk_fields = take_trunk_fields(self.arena, c, planes, f.count)
+
+        is_plain &= t.kind != POISSON and t.kind != ABSOLUTE_ERROR
+        self.c.sieve.min_rows = self.list_rows = INT32_MAX - 1
+        if is_plain and is_dense and not c.random and 0 < routes.sieve_rows <= self.columns.n_rows:
+            equip_sieve(&self.c.sieve, self.arena, t.n_labels, routes)
+            self.list_rows = max(routes.list_rows, routes.sieve_rows)
 
         if (
             is_plain and is_dense and self.depth_first and c.monotonic == NULL
-            and t.kind != POISSON and t.kind != ABSOLUTE_ERROR
             and not (c.has_levels and (c.random or t.kind == ENTROPY))
         ):
             self.pair_rows, self.n_lanes = min(routes.pair_rows, MAX_TWIG_ROWS), LANES
@@ -155,29 +168,40 @@ cdef class ExactSplitter(Splitter):
         cdef Targets* t = &c.targets
         cdef Partition* p = &self.partition
         cdef Py_ssize_t feature, n_rows = self.columns.n_rows
+        cdef const Column* column
+        cdef uint32_t* tags
         cdef double total = weigh_rows(t, n_rows, weights, counts)
         if t.kind == ENTROPY:
             prepare_entropy(t, total, n_rows)
         self.twig_rows = 0 if t.kind == ENTROPY and t.entropy_terms == NULL else self.pair_rows
         p.plane_rows = self.twig_rows + 1
-        t.has_tags = self.may_tag and make_tags(t, n_rows, total, p.rows + p.planes.pitch)
+        if self.n_tags:
+            tags = p.rows + p.planes.pitch
+            t.has_tags = make_tags(t, n_rows, total, tags) if t.n_labels else make_number_tags(
+                t, n_rows, tags
+            )
         fill_planes(&p.planes, c.columns, self.features.count, n_rows)
         fill_flags(&p.planes.flags, c.columns, n_rows)
         cdef Py_ssize_t count = admit_rows(p, t, n_rows)
         for feature in range(self.features.count):
-            if c.lists[feature] != NULL:
-                if count < n_rows or c.lists[feature] != c.columns[feature].order:
-                    select_rows(c.lists[feature], c.columns[feature].order, n_rows, p.moves)
+            column = &c.columns[feature]
+            if column.has_list and (count < n_rows or c.lists[feature] != column.ranks):
+                keep_items(c.lists[feature], column.ranks, column.width, n_rows, p.moves)
                 spend(&c.pace, n_rows)
         memset(c.constant_in, 0, self.features.count * sizeof(Span))
         self.lists_are_due = False
         return count
 
     cdef inline void enter(self, const Bud* bud) noexcept nogil:
-        cdef const Partition* p = &self.partition
+        cdef Partition* p = &self.partition
         cdef Py_ssize_t start = bud.site.start, count = bud.site.end - start
-        cdef const Field* fields = NULL if bud.is_twig else p.planes.fields
-        self.c.node = NodeRows(p.rows + start, count, start, p.places, fields, not bud.is_twig)
+        cdef bint has_lists = count <= self.list_rows and not bud.is_twig
+        cdef const Field* fields = NULL
+        if not bud.is_twig:
+            fields = p.planes.fields if has_lists else self.trunk_fields
+        self.c.node = NodeRows(
+            p.rows + start, count, start, p.places, fields, has_lists
+        )
 
     cdef void measure(self, const Bud* bud, Measure* measure) noexcept nogil:
         cdef Targets* t = &self.c.targets
@@ -199,15 +223,22 @@ cdef class ExactSplitter(Splitter):
             clip(t, bud.allowed, measure)
 
     cdef int search(self, Bud* bud) except -1 nogil:
-        if self.lists_are_due:
-            self.divide_lists()
-        begin(&self.c, bud)
+        self.open_node(bud)
         search_features(&self.c, &self.features)
         if self.c.lead.merit == -INFINITY:
             return False
         conclude(&self.c)
         self.subsets[0] = self.c.levels.subset
         return True
+
+    cdef inline int open_node(self, Bud* bud) except -1 nogil:
+        """Make ready to search the node last measured. Lists wait until now: leaves need none."""
+        if self.lists_are_due:
+            self.divide_lists()
+        if self.c.node.has_lists and bud.parent_rows > self.list_rows:
+            self.sort_lists()
+        begin(&self.c, bud)
+        return 0
 
     cdef void measure_twigs(
         self, const Site* twigs, Py_ssize_t count, Measure* measures
@@ -248,26 +279,46 @@ cdef class ExactSplitter(Splitter):
         for side in range(0 if c.targets.multiway else 2):
             size = p.bounds[side + 1] - p.bounds[side]
             if size > self.twig_rows:
-                self.lists_are_due = self.columns.has_order
+                self.lists_are_due = self.columns.has_lists
             else:
                 fetch_rows(&self.twig_search.reader, c, p.rows + p.bounds[side], size)
         return p.bounds
 
     cdef int divide_lists(self) except -1 nogil:
-        """Follow the last division of rows. It waits for a search, since leaves need no lists."""
+        """Follow the last division of rows."""
         cdef Partition* p = &self.partition
         cdef Py_ssize_t feature, start = p.bounds[0], end = p.bounds[2]
         cdef Py_ssize_t n_left = p.bounds[1] - start
         self.lists_are_due = False
-        number_moves(p, end - start)
+        cdef bint are_sorted = end - start <= self.list_rows
+        if are_sorted:
+            number_moves(p, end - start)
         for feature in range(self.features.count):
-            # Depth-first, a feature stays marked constant until the node's subtree is done.
-            if self.c.lists[feature] != NULL and not (
-                self.depth_first and covers(self.c.constant_in[feature], start, end)
-            ):
+            if not self.needs_list(feature, start, end):
+                continue
+            if are_sorted:
                 divide_list(self.c.lists[feature] + start, end - start, n_left, p.moves, p.spare)
-                spend(&self.c.pace, (end - start) // 4)
+            else:
+                divide_plane(self.c.lists[feature] + start, end - start, p.sides.bits, p.spare)
+            spend(&self.c.pace, (end - start) // 4)
         return 0
+
+    cdef int sort_lists(self) except -1 nogil:
+        cdef Contest* c = &self.c
+        cdef Py_ssize_t feature, start = c.node.start
+        for feature in range(self.features.count):
+            if self.needs_list(feature, start, start + c.node.count):
+                sort_list(c.lists[feature] + start, &c.columns[feature], &c.node, &c.ranks)
+                spend(&c.pace, c.node.count)
+        return 0
+
+    cdef inline bint needs_list(
+        self, Py_ssize_t feature, int32_t start, int32_t end
+    ) noexcept nogil:
+        # Depth-first, a feature stays marked constant until the node's subtree is done.
+        return self.c.lists[feature] != NULL and not (
+            self.depth_first and covers(self.c.constant_in[feature], start, end)
+        )
 
     def root_splits(self, const double[::1] weights, seed):
         """(feature, threshold, codes on the left, gain, merit) of each feature that can split."""
@@ -278,9 +329,9 @@ cdef class ExactSplitter(Splitter):
         cdef Py_ssize_t feature, i
         n_rows = self.start_tree(NULL if weights is None else <double*>&weights[0], NULL)
         root.site, root.allowed = Site(seed, 0, n_rows, 0, 0), Range(-INFINITY, INFINITY)
-        root.is_twig = False
+        root.is_twig, root.parent_rows = False, INT32_MAX
         self.measure(&root, &measure)
-        begin(&self.c, &root)
+        self.open_node(&root)
         found = []
         for feature in range(0 if measure.is_pure else self.features.count):
             if not try_alone(&self.c, &self.features, feature):

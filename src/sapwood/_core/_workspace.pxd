@@ -7,15 +7,17 @@ from sapwood._core._math cimport bit_length
 from sapwood._core._memory cimport Arena
 from sapwood._core._node cimport Share
 from sapwood._core._presort cimport Column, Columns
-from sapwood._core._simd cimport LANES, PADDING, Reals
+from sapwood._core._simd cimport LANES, LOW_BITS, PADDING, Reals
+from sapwood._core.ordering.buckets cimport BLOCK_ROWS, MAX_CLASSES, PITCH
 from sapwood._core.ordering.partition cimport Partition
 from sapwood._core.ordering.planes cimport FLAGS_PER_PLANE, Field, Flags, Planes
 from sapwood._core.ordering.ranks cimport Ranks
 from sapwood._core.ordering.tally cimport BANKS
+from sapwood._core.scoring.ceilings cimport CEILING_ROOM
 from sapwood._core.scoring.keyed cimport Keyed
 from sapwood._core.scoring.targets cimport ABSOLUTE_ERROR, Cell, Output, Targets, Word
 from sapwood._core.search.abreast cimport Block
-from sapwood._core.search.contest cimport Contest, Span
+from sapwood._core.search.contest cimport MAX_SIEVED, Contest, Sieve, Span
 from sapwood._core.search.features cimport Candidate, Features
 from sapwood._core.search.subsets cimport Level, Levels
 from sapwood._core.twigs.columns cimport MAX_FETCHED_BYTES
@@ -70,7 +72,7 @@ cdef inline int equip_ranks(Ranks* r, Arena arena, size_t n_rows) except -1:
         r.identity[i] = i
     r.cells = <Word*>arena.take(<size_t>(r.cells_per_row * padded), 2 * sizeof(Word))
     r.merged = <Word*>arena.take(padded, 2 * sizeof(Word))
-    r.keys = <uint64_t*>arena.take(2 * padded, sizeof(uint64_t))
+    r.keys = <uint64_t*>arena.take(2 * padded, sizeof(Keyed))  # see `settle_ties`
     return 0
 
 
@@ -94,6 +96,7 @@ cdef inline size_t most_levels(Columns columns) noexcept:
 
 cdef inline int equip_contest(Contest* c, Arena arena, Columns columns, bint consume) except -1:
     cdef size_t feature, n_rows = columns.n_rows, n_features = columns.n_features
+    cdef const Column* column
     c.columns, c.cells, c.row_stride = columns.columns, columns.cells, columns.row_stride
     c.column_stride, c.has_levels = columns.column_stride, most_levels(columns) > 0
     c.entries = take_words(arena, 2 * LANES * (n_rows + PADDING))
@@ -102,12 +105,37 @@ cdef inline int equip_contest(Contest* c, Arena arena, Columns columns, bint con
     c.constant_in = <Span*>arena.take(n_features, sizeof(Span))
     c.lists = <uint32_t**>arena.take(n_features, sizeof(uint32_t*))
     for feature in range(n_features):
-        c.lists[feature] = c.columns[feature].order
-        if c.lists[feature] != NULL and not consume:
-            c.lists[feature] = take_indices(arena, n_rows)
+        column, c.lists[feature] = &c.columns[feature], NULL
+        if column.is_rough and consume:
+            c.lists[feature] = <uint32_t*>column.ranks
+        elif column.has_list:
+            c.lists[feature] = take_words(arena, n_rows)
     equip_targets(&c.targets, arena, n_rows)
     equip_ranks(&c.ranks, arena, n_rows)
     return equip_levels(&c.levels, arena, most_levels(columns), c.targets.n_labels)
+
+
+cdef inline int equip_sieve(Sieve* s, Arena arena, Py_ssize_t n_labels, routes) except -1:
+    cdef size_t i, size = max(min(n_labels, <Py_ssize_t>MAX_CLASSES), 4) * PITCH
+    s.min_rows, s.fineness, s.most_sifted = routes.sieve_rows, routes.fineness, routes.most_sifted
+    for i in range(MAX_SIEVED):
+        s.waiting[i].cells = <Word*>arena.take_zeroed(size, sizeof(Word))
+    s.offsets = take_indices(arena, BLOCK_ROWS)
+    s.edges.weights = <double*>arena.take_zeroed(PITCH, sizeof(double))
+    s.edges.sums = <double*>arena.take_zeroed(size, sizeof(double))
+    s.ceilings = <double*>arena.take_zeroed(CEILING_ROOM, sizeof(double))
+    return 0
+
+
+cdef inline Field* take_trunk_fields(
+    Arena arena, const Contest* c, const Planes* p, Py_ssize_t count
+) except NULL:
+    """Until a list is sorted, it is a plane of its column's ranks."""
+    cdef Field* fields = <Field*>arena.take(count, sizeof(Field))
+    cdef Py_ssize_t i
+    for i in range(count):
+        fields[i] = p.fields[i] if c.lists[i] == NULL else Field(c.lists[i], 0, LOW_BITS)
+    return fields
 
 
 cdef inline int equip_features(
@@ -159,7 +187,7 @@ cdef inline int list_flags(
     flags.ranks = take_words(arena, f.count * flag_ranks)
     for feature in range(f.count):
         column = &columns.columns[feature]
-        is_plain = column.order == NULL and not (column.has_levels or column.has_missing)
+        is_plain = not (column.has_list or column.has_levels or column.has_missing)
         if not (is_plain and 0 < column.missing <= flag_ranks):
             f.unflagged[f.n_unflagged], f.n_unflagged = feature, f.n_unflagged + 1
             continue
@@ -170,7 +198,7 @@ cdef inline int list_flags(
 
 
 cdef inline int equip_planes(
-    Planes* p, const Features* f, Arena arena, Columns columns, bint has_tags, Py_ssize_t most
+    Planes* p, const Features* f, Arena arena, Columns columns, Py_ssize_t n_tags, Py_ssize_t most
 ) except -1:
     """Carry the ranks of the columns without a list or flags, if `most` planes hold them."""
     cdef Py_ssize_t i, feature, n_planes = 0
@@ -181,7 +209,7 @@ cdef inline int equip_planes(
     for i in range(0 if columns.is_sparse else f.n_unflagged):
         feature = f.unflagged[i]
         column = &columns.columns[feature]
-        if column.ranks != NULL and column.order == NULL:
+        if column.ranks != NULL and not column.has_list:
             bits = max(bit_length(column.missing + column.has_missing - 1), 1)
             if used + bits > 32:
                 n_planes, used = n_planes + 1, 0
@@ -189,13 +217,13 @@ cdef inline int equip_planes(
             used += bits
     if n_planes > most:
         n_planes = 0
-    p.count = 1 + has_tags + n_planes + (p.flags.count + FLAGS_PER_PLANE - 1) // FLAGS_PER_PLANE
+    p.count = 1 + n_tags + n_planes + (p.flags.count + FLAGS_PER_PLANE - 1) // FLAGS_PER_PLANE
     p.pitch = p.flags.pitch = columns.n_rows // 16 * 16 + 2 * PADDING
     p.words = take_indices(arena, p.count * p.pitch)
-    p.flags.planes = p.words + (1 + has_tags + n_planes) * p.pitch
+    p.flags.planes = p.words + (1 + n_tags + n_planes) * p.pitch
     for feature in range(columns.n_features if n_planes else 0):
         if plane_of[feature]:
-            p.fields[feature].plane = p.words + (has_tags + plane_of[feature]) * p.pitch
+            p.fields[feature].plane = p.words + (n_tags + plane_of[feature]) * p.pitch
     return 0
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood._core._predictor import Predictor
+from sapwood._core.fastest import Predictor
 from sapwood._model.growth import draw_counts
 from sapwood._model.tree import Tree
 from sapwood._table import Schema, Targets

@@ -3,26 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from importlib import import_module
 from itertools import accumulate
 from math import frexp
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sapwood._core._builder import Builder
-from sapwood._core._cpu import runnable_splitters
 from sapwood._core._presort import Columns
 from sapwood._core._random import draw_counts, tree_seed
+from sapwood._core.fastest import ExactSplitter
 from sapwood._model.routes import Shape, choose_routes
 from sapwood._model.rules import Rules
 from sapwood._model.tree import Tree
-
-if TYPE_CHECKING:
-    from sapwood._core._splitter import ExactSplitter
-else:
-    ExactSplitter = import_module(f"sapwood._core.{runnable_splitters()[-1]}").ExactSplitter
 
 __all__ = ["Grower", "Rules", "TrainingSet", "draw_counts", "tree_seed"]
 

@@ -10,8 +10,9 @@ from sapwood._model.rules import Rules
 
 _WIDE = 32  # columns; a longer row of X is not worth fetching whole
 _CACHED_CELLS = 1 << 19
+_CACHED_ROWS = 1 << 16
 
-Ranks = Literal["none", "cheap", "all"]
+Ranks = Literal["none", "cheap", "rough", "all"]
 
 
 class Shape(NamedTuple):
@@ -29,13 +30,18 @@ class Shape(NamedTuple):
 class Routes(NamedTuple):
     """A route that a node's criterion or limits rule out is not taken, whatever stands here."""
 
-    lists: bool  # keep every column sorted
+    lists: bool  # keep every column sorted in the smaller nodes
     pair_rows: int  # a node with no more rows is a twig
-    unlisted_ranks: int = 0  # a column with no more values gets ranks in place of a list
+    list_rows: int = 0  # a node with no more has lists, as has one too small to sieve
+    unlisted_ranks: int = 0  # a column with no more values gets no list
     flag_ranks: int = 0  # and with no more than these, flags
-    ranks: Ranks = "all"  # which columns get them; "cheap" is those that repeat their values
+    ranks: Ranks = "all"  # see Effort in _presort.pxd
     planes: int = 0  # if the ranks fit in so many they travel with the rows; else they are gathered
+    carries_numbers: bool = False  # a regression's targets travel too
     cells_per_row: float = 1.5  # ranks are tallied if that takes no more cells, and else sorted
+    sieve_rows: int = 0  # a node with so many rows sieves its features; 0 for none
+    fineness: float = 9  # buckets, over the square root of the rows for each class
+    most_sifted: float = 0.25  # if a greater share of the weight gets through, all is sorted
     abreast_rows: int = 0  # a node with no more tries its features abreast
     ranked_rows: int = 0  # the random splitter reads the ranks, not X, in a node with so many rows
     reads_whole_rows: bool = True  # twigs fetch their rows of X, and not single ranks
@@ -52,20 +58,24 @@ def choose_routes(rules: Rules, shape: Shape) -> Routes:
     flags = has_two_sums and shape.n_outputs == 1 and n_tried == shape.n_features
     flag_ranks = (1 + 2 * shape.lanes) * flags
     is_large = shape.n_rows * shape.n_features * min(shape.n_trees, 4) > _CACHED_CELLS
+    is_tall = shape.n_rows > _CACHED_ROWS
 
     ranks: Ranks = "all"
     if rules.splitter == "random":
         repays_ranks = not tries_most and shape.n_trees * n_tried >= shape.n_features
         ranks = "cheap" if repays_ranks else "none"
-    elif is_best and tries_most and shape.n_labels <= 2:  # with more, some twigs need ranks
-        ranks = "none"
+    elif is_best and tries_most and shape.n_labels <= 2:  # with more, some twigs need exact ranks
+        ranks = "rough"
     return Routes(
         lists=is_best and tries_most,
         pair_rows=_pair_rows(rules, shape, tries_most or abreast, shape.n_unlisted * flags),
+        list_rows=128 * shape.lanes - 1 if has_two_sums else 0,
         unlisted_ranks=flag_ranks or 256 * (shape.n_labels > 0 and shape.n_outputs == 1),
         flag_ranks=flag_ranks,
         ranks=ranks,
-        planes=3 * n_tried * shape.lanes // 8,
+        planes=n_tried * (32 + 4 * shape.lanes if is_tall else 3 * shape.lanes) // 8,
+        carries_numbers=is_tall,
+        sieve_rows=max(400, 64 * shape.n_labels) * (shape.n_labels <= 32),
         abreast_rows=(512 if shape.n_labels > 2 else 128) * abreast,
         ranked_rows=96 if shape.n_features <= _WIDE else 0,
         reads_whole_rows=tries_most or shape.n_features <= _WIDE,

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood._core import _node
-from sapwood._core._predictor import Predictor
+from sapwood._core.fastest import Predictor
 
 # scikit-learn's marks for what a leaf lacks.
 NO_CHILD = -1

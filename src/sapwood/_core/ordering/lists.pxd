@@ -3,14 +3,21 @@
 An entry names its row by its index within the node, so a small node's work stays in the cache.
 A division renumbers the rows through `moves`: each one's index in its child, with TOP_BIT set if
 that child is the right one.
+
+Large nodes, the *trunk*, are quicker to sieve. There a list's memory holds the rows' ranks, as a
+plane, until a node is small enough to sort them.
 """
 
 from libc.stdint cimport uint32_t
 
+from sapwood._core._presort cimport Column
 from sapwood._core._simd cimport (
-    ALL_WORDS, WORDS, Words, count_bits, first_bits, load_words, look_up, pack_words, store_words,
-    top_bits, with_top_bits,
+    ALL_WORDS, WORDS, Words, choose_words, count_bits, first_bits, load_words, look_up, pack_words,
+    splat_word, store_words, top_bits, with_top_bits,
 )
+from sapwood._core.ordering.ranks cimport Ranks
+from sapwood._core.ordering.rough cimport sort_rows
+from sapwood._core.ordering.runs cimport NodeRows
 
 
 cdef struct Side:
@@ -38,7 +45,7 @@ cdef inline void divide_list(
     cdef Py_ssize_t i
     for i from 0 <= i < count by WORDS:
         block, live = load_words(entries + i), first_bits(count - i)
-        moved = look_up(moves, count, block)
+        moved = look_up(moves, count, choose_words(live, block, splat_word(0)))  # ranks may follow
         goes_right = top_bits(moved)
         append(&left, moved, live & ~goes_right, top_bits(block))
         append(&right, moved, live & goes_right, top_bits(block))
@@ -47,14 +54,10 @@ cdef inline void divide_list(
     store_words(entries + count, beyond)
 
 
-cdef inline void select_rows(
-    uint32_t* entries, const uint32_t* order, Py_ssize_t count, const uint32_t* moves
+cdef inline void sort_list(
+    uint32_t* entries, const Column* column, const NodeRows* node, Ranks* r
 ) noexcept nogil:
-    """Copy from a column's sorted order the rows that `moves` sends left."""
-    cdef Side kept = Side(entries, 0)
-    cdef Words block, moved
-    cdef Py_ssize_t i
-    for i from 0 <= i < count by WORDS:
-        block = load_words(order + i)
-        moved = look_up(moves, count, block)
-        append(&kept, moved, first_bits(count - i) & ~top_bits(moved), top_bits(block))
+    """Replace the node's ranks, in the order of its rows, by its list."""
+    cdef Words beyond = load_words(entries + node.count)
+    sort_rows(entries, r.identity, node.count, column, node, r, entries)
+    store_words(entries + node.count, beyond)

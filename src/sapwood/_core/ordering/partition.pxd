@@ -6,7 +6,7 @@ from libc.string cimport memcpy, memset
 from sapwood._core._bud cimport Split
 from sapwood._core._presort cimport Column
 from sapwood._core._simd cimport TOP_BIT, WORDS, count_bits, number, store_words
-from sapwood._core.ordering.planes cimport Planes, divide_plane, drop_rows
+from sapwood._core.ordering.planes cimport Planes, divide_plane, keep_items
 from sapwood._core.ordering.ranks cimport Ranks
 from sapwood._core.ordering.runs cimport NodeRows
 from sapwood._core.ordering.sides cimport Sides, find_sides
@@ -28,12 +28,14 @@ cdef inline Py_ssize_t admit_rows(Partition* p, const Targets* t, Py_ssize_t n_r
     """Start a tree with the rows that have weight, and set `moves` to send the others right."""
     cdef Py_ssize_t row, plane, count = 0
     cdef uint32_t is_out
+    cdef uint32_t* words
     for row in range(n_rows):
         is_out = t.row_units[row * (1 + t.n_outputs)].real == 0
         p.rows[count], p.moves[row] = row, count | is_out << 31
         count += 1 - is_out
     for plane in range(1, p.planes.count if count < n_rows else 0):
-        drop_rows(p.rows + plane * p.planes.pitch, n_rows, p.moves)
+        words = p.rows + plane * p.planes.pitch
+        keep_items(words, words, sizeof(uint32_t), n_rows, p.moves)
     for row in range(n_rows if p.places != NULL else 0):
         p.places[row] = -1 if p.moves[row] & TOP_BIT else p.moves[row]
     return count

@@ -1,8 +1,8 @@
 """Planes: words that travel with their rows at each division, so that a node reads them in order.
 
 The first plane holds the rows' numbers. The others pack several fields to a word: the ranks of
-columns, each row's tag (labels.pxd), and flags (flags.pxd). Dividing a plane costs far less than
-gathering one field from a column.
+columns, each row's tags (labels.pxd, numbers.pxd), and flags (flags.pxd). Dividing a plane costs
+far less than gathering one field from a column.
 """
 
 from libc.stdint cimport uint32_t
@@ -85,15 +85,15 @@ cdef inline void fill_flags(
             )
 
 
-cdef inline void drop_rows(
-    uint32_t* plane, Py_ssize_t n_rows, const uint32_t* moves
+cdef inline void keep_items(
+    uint32_t* plane, const void* items, size_t width, Py_ssize_t n_rows, const uint32_t* moves
 ) noexcept nogil:
-    """Keep the words of the rows that `moves` sends left."""
+    """Fill the plane with the items of the rows that `moves` sends left."""
     cdef Py_ssize_t i, n_kept = 0
     cdef unsigned kept
     for i from 0 <= i < n_rows by WORDS:
         kept = first_bits(n_rows - i) & ~top_bits(load_words(moves + i))
-        store_words(plane + n_kept, pack_words(load_words(plane + i), kept))
+        store_words(plane + n_kept, pack_words(load_items(<char*>items + i * width, width), kept))
         n_kept += count_bits(kept)
 
 

@@ -35,6 +35,7 @@ cdef struct Run:
     Py_ssize_t first
     Py_ssize_t last
     Py_ssize_t n_missing  # entries: the last ones, unless `missing_first`
+    Py_ssize_t n_skipped  # added to a position, this gives the place in a list
     # One entry, the hole, may stand for all rows of the column's common rank. It has no unit.
     Py_ssize_t hole  # its position, or `count`
     Py_ssize_t hole_rows
@@ -106,7 +107,7 @@ cdef inline void limit_cuts(Run* run, Py_ssize_t min_rows) noexcept nogil:
 
 cdef inline void count_missing(Run* run, const NodeRows* node) noexcept nogil:
     cdef Py_ssize_t position = run.count - 1
-    run.n_missing, run.missing_first = 0, False
+    run.n_missing, run.missing_first, run.n_skipped = 0, False, 0
     if run.column.has_missing and ends_in_missing(run, node):
         while position > 0 and not run.entries[position] & TOP_BIT:
             position -= 1
@@ -119,6 +120,6 @@ cdef inline void put_missing_first(Run* run, uint32_t* entries) noexcept nogil:
     memcpy(entries, run.entries + n_present, run.n_missing * sizeof(uint32_t))
     memcpy(entries + run.n_missing, run.entries, n_present * sizeof(uint32_t))
     entries[run.n_missing] &= LOW_BITS  # "missing or not" was a candidate in the other order
-    run.entries, run.missing_first = entries, True
+    run.entries, run.missing_first, run.n_skipped = entries, True, -run.n_missing
     if run.hole < run.count:
         run.hole += run.n_missing

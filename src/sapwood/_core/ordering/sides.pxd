@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
-from sapwood._core._bud cimport BY_LIST, BY_VALUE, Split
+from sapwood._core._bud cimport BY_LIST, BY_ROUGH_RANK, BY_VALUE, Split
 from sapwood._core._math cimport bits_of
 from sapwood._core._node cimport (
     GOES_LEFT, GOES_RIGHT, LISTED_RIGHT, MULTIWAY, NEEDS_FLOAT64, OWN_BRANCH, SAW_MISSING,
@@ -11,9 +11,9 @@ from sapwood._core._node cimport (
 )
 from sapwood._core._presort cimport NO_RANK, Column
 from sapwood._core._simd cimport (
-    ALL_WORDS, LANES, LOW_BITS, WORDS, Mask, Reals, Words, both, choose, first_lanes, greater_bits,
-    greatest, is_at_most, is_greater, is_nan, larger, least, load_cells, load_words, mask_bits,
-    smaller, splat, splat_word, store_words,
+    ALL_WORDS, LANES, LOW_BITS, WORDS, Mask, Reals, Words, both, choose, equal_bits, first_lanes,
+    greater_bits, greatest, is_at_most, is_greater, is_nan, larger, least, load_cells, load_words,
+    mask_bits, smaller, splat, splat_word, store_words,
 )
 from sapwood._core.ordering.ranks cimport Ranks, collect, ranks_around
 from sapwood._core.ordering.runs cimport NodeRows, cell_of
@@ -44,6 +44,10 @@ cdef inline Py_ssize_t find_sides(
         compare_values(s, split, column, node)
         return 0
     collect(r, column, split.feature, node, False)
+    if split.kind == THRESHOLD and split.basis == BY_ROUGH_RANK:
+        compare_ranks(s, r.ranks, node.count, split.high, end_of_right)
+        compare_ties(s, split, column, node, r.ranks)
+        return 0
     if split.kind == MULTIWAY:
         return column.missing + column.has_missing
     if split.kind != THRESHOLD:
@@ -76,8 +80,17 @@ cdef inline void read_list(
         flip_sides(s.bits, entries, end, node.count)
     else:
         flip_sides(s.bits, entries, split.low, end)
-    cdef double low = cell_of(column, node, entries[split.low - 1])[0]
-    fix_threshold(split, low + 0.0, cell_of(column, node, entries[split.low])[0] + 0.0, False)
+    fix_between(split, column, node, entries + split.low)
+
+
+cdef inline void fix_between(
+    Split* split, const Column* column, const NodeRows* node, const uint32_t* entry
+) noexcept nogil:
+    """Set the threshold between an entry's value and that of the one before."""
+    cdef double low = cell_of(
+        column, node, (entry - 1)[0]
+    )[0], high = cell_of(column, node, entry[0])[0]
+    fix_threshold(split, low + 0.0, high + 0.0, False)
 
 
 cdef inline void flip_sides(
@@ -129,6 +142,19 @@ cdef inline void compare_values(
         any_missing, any_greater = any_missing | missing, any_greater | mask_bits(greater)
     note_missing(split, any_missing != 0)
     fix_threshold(split, greatest(lows) + 0.0, least(highs) + 0.0 if any_greater else NAN, True)
+
+
+cdef inline void compare_ties(
+    Sides* s, const Split* split, const Column* column, const NodeRows* node, const uint32_t* ranks
+) noexcept nogil:
+    """Send right those rows at the split's rough rank whose values are above its threshold."""
+    cdef size_t i, j
+    for i from 0 <= i < <size_t>node.count by WORDS:
+        if not equal_bits(load_words(ranks + i), splat_word(split.high)):
+            continue
+        for j in range(i, min(i + WORDS, <size_t>node.count)):
+            if ranks[j] == split.high and cell_of(column, node, j)[0] > split.threshold:
+                s.bits[i // WORDS] |= 1u << j - i
 
 
 cdef inline void look_up_levels(

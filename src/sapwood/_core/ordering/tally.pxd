@@ -10,7 +10,7 @@ from libc.string cimport memset
 from sapwood._core._math cimport bit_length
 from sapwood._core._presort cimport NO_RANK
 from sapwood._core._simd cimport (
-    LOW_BITS, TOP_BIT, WORDS, Words, add_words, load_words, shift_left, store_words,
+    LOW_BITS, TOP_BIT, WORDS, Words, add_pair, add_words, load_words, shift_left, store_words,
 )
 from sapwood._core.ordering.ranks cimport Ranks
 from sapwood._core.ordering.runs cimport NodeRows, Run
@@ -55,7 +55,7 @@ cdef inline void tally(Ranks* r, Targets* t, int class_bits, Run* run) noexcept 
     # tags and no hole; or else the rows take turns in several banks.
     cdef bint is_crowded = n_words <= FEW_WORDS and r.count >= 4 * BANKS * n_words
     cdef bint by_vectors = is_crowded and n_words <= WORDS
-    by_vectors &= t.tags != NULL and r.indices == r.identity
+    by_vectors &= t.n_labels > 0 and t.tags != NULL and r.indices == r.identity
     cdef bint has_banks = is_crowded and not by_vectors
     cdef size_t n_used = n_words * (BANKS if has_banks else 1)
     if n_used > r.n_cleared:
@@ -118,14 +118,24 @@ cdef inline void add_units(Ranks* r, Targets* t) noexcept nogil:
     cdef const uint32_t* places = r.spare
     cdef const uint32_t* indices = r.indices
     cdef Word* units = t.units
-    cdef const Word* unit
-    cdef Word* cell
     cdef Py_ssize_t i, count = r.count
     units[2 * t.n_rows].real, units[2 * t.n_rows + 1].real = 1, 0
-    cdef bint is_in_order = indices == r.identity
-    for i in range(count):
-        unit, cell = units + 2 * (<size_t>i if is_in_order else indices[i]), cells + places[i]
-        cell[0].real, cell[1].real = cell[0].real + unit[0].real, cell[1].real + unit[1].real
+    if indices == r.identity:
+        add_pairs(cells, places, units, count)
+    else:
+        for i in range(count):
+            add_pair(&cells[places[i]].real, &units[2 * <size_t>indices[i]].real)
+
+
+cdef inline void add_pairs(
+    Word* cells, const uint32_t* places, const Word* units, Py_ssize_t count
+) noexcept nogil:
+    cdef Py_ssize_t i, j
+    for i from 0 <= i < count - 3 by 4:
+        for j in range(4):
+            add_pair(&cells[places[i + j]].real, &units[2 * (i + j)].real)
+    for i in range(count & -4, count):
+        add_pair(&cells[places[i]].real, &units[2 * i].real)
 
 
 cdef inline void join_banks(Word* cells, size_t n_words, bint are_whole) noexcept nogil:

@@ -38,6 +38,7 @@ cdef struct Grids:
     Reals term
     Reals step   # of the grid of values
     Reals per_step
+    bint counted
 
 
 cdef struct Sum:
@@ -113,15 +114,17 @@ cdef inline Grids grids_for(Reals weight, bint counted) noexcept nogil:
         multiply(term, whole),
         step,
         divide(splat(1), step),
+        counted,
     )
 
 
 cdef inline Reals add_term(Sum* sum, const Grids* g, Reals weight, Reals x) noexcept nogil:
     """Add to the two parts of a sum, and return what the coarse one got."""
-    cdef Reals value = snap(x, g.value), term = snap(multiply(weight, value), g.term)
-    cdef Reals left_over = snap(multiply(subtract(x, value), g.per_step), g.rest)
-    sum.coarse = add(sum.coarse, term)
-    sum.rest = add(sum.rest, snap(multiply(weight, left_over), g.term))
+    cdef Reals value = snap(x, g.value), term = multiply(weight, value)
+    cdef Reals rest = multiply(weight, snap(multiply(subtract(x, value), g.per_step), g.rest))
+    if not g.counted:  # or they are on the grid already
+        term, rest = snap(term, g.term), snap(rest, g.term)
+    sum.coarse, sum.rest = add(sum.coarse, term), add(sum.rest, rest)
     return term
 
 

@@ -5,7 +5,7 @@ from libc.stdint cimport uint32_t
 from sapwood._core._math cimport LN2, exponent_above, log2, power_of_two
 from sapwood._core._simd cimport (
     LANES, Reals, add, choose, first_lane, first_lanes, greatest, larger, least, load, load_cells,
-    load_units, multiply, smaller, splat, store, total,
+    load_halves, load_units, load_wholes, multiply, smaller, splat, store, total,
 )
 from sapwood._core.scoring.grids cimport (
     Grids, Moments, OneNode, Sum, add_term, exact_sum, grids_for, lay_terms, variance,
@@ -15,6 +15,9 @@ from sapwood._core.scoring.targets cimport (
     ABSOLUTE_ERROR, DEVIANCE, MANY_SQUARES, MEDIANS, POISSON, SQUARED_ERROR, SQUARES, Output,
     Targets, Word, settle_weights,
 )
+
+cdef enum:
+    NUMBER_TAGS = 3
 
 
 cdef inline bint measure_numbers(Targets* t) noexcept nogil:
@@ -76,16 +79,21 @@ cdef inline (double, double) gather_targets(Targets* t, Py_ssize_t k) noexcept n
     """Fill `weights` and the plane, and return the range of the targets."""
     cdef const char* first = <const char*>t.row_units
     cdef const uint32_t* rows = t.rows
+    cdef const uint32_t* tags = t.tags
     cdef const uint32_t* lane_rows[LANES]
     cdef double* plane = t.plane
     cdef double* weights = t.weights
-    cdef Py_ssize_t i, n = t.n_rows, stride = (1 + t.n_outputs) * sizeof(Word)
+    cdef Py_ssize_t i, n = t.n_rows, pitch = t.tag_pitch
+    cdef Py_ssize_t stride = (1 + t.n_outputs) * sizeof(Word)
     cdef Reals any_target = splat((<const double*>(first + rows[0] * stride))[1 + k])
     cdef Reals lows = any_target, highs = any_target, sum = splat(0), weight, target
     for i in range(LANES):
         lane_rows[i] = rows + i
     for i from 0 <= i < n by LANES:
-        if stride == 2 * sizeof(Word):
+        if tags != NULL:
+            weight = load_wholes(tags + i)
+            target = load_halves(tags + pitch + i, tags + 2 * pitch + i)
+        elif stride == 2 * sizeof(Word):
             load_units(<const double*>first, lane_rows, LANES, i, &weight, &target)
         else:
             weight = load_cells(first, rows + i, stride)
@@ -97,6 +105,19 @@ cdef inline (double, double) gather_targets(Targets* t, Py_ssize_t k) noexcept n
         lows, highs, sum = smaller(target, lows), larger(target, highs), add(sum, weight)
     settle_weights(t, total(sum))
     return least(lows), greatest(highs)
+
+
+cdef inline bint make_number_tags(
+    const Targets* t, Py_ssize_t n_rows, uint32_t* tags
+) noexcept nogil:
+    """A row's tags are its whole weight and its target's halves. Return if the tree has them."""
+    cdef const Word* units = t.row_units
+    cdef Py_ssize_t row, pitch = t.tag_pitch
+    for row in range(n_rows if t.counted else 0):
+        tags[row] = <uint32_t>units[2 * row].real
+        tags[pitch + row] = <uint32_t>(units[2 * row + 1].whole >> 32)
+        tags[2 * pitch + row] = <uint32_t>units[2 * row + 1].whole
+    return t.counted
 
 
 cdef inline double half_deviance(

@@ -82,11 +82,13 @@ cdef struct Targets:
     Word* row_units          # by row, as reals: the weight, then each output's target or label
     bint counted             # the weights are small whole numbers, and need no grid
     bint has_tags
+    Py_ssize_t tag_pitch     # words from one plane of them to the next
     int log_bits             # an entropy term is x * log2(x) * 2**log_bits
     const int64_t* entropy_terms  # for every weight up to the root's, or NULL
 
     # Of the node
     const uint32_t* rows
+    const uint32_t* tags     # of the rows, or NULL
     Py_ssize_t n_rows
     double* weights
     double weight
@@ -105,7 +107,6 @@ cdef struct Targets:
     Medians medians
 
     Py_ssize_t n_classes     # present in the node; units and the arrays below number only those
-    const uint32_t* tags     # of the rows, or NULL
     uint32_t* classes        # of each row; with several outputs, its labels
     int64_t* whole_weights
     bint units_are_due       # they are made of the last two only when a scan needs them

@@ -3,25 +3,26 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t, uint64_t
 
-from sapwood._core._bud cimport BY_LIST, BY_RANK, Split
-from sapwood._core._node cimport GOES_LEFT, GOES_RIGHT, MULTIWAY, OWN_BRANCH, SAW_MISSING, STOPS
+from sapwood._core._bud cimport BY_RANK, Split
+from sapwood._core._node cimport MULTIWAY, OWN_BRANCH, SAW_MISSING, STOPS
 from sapwood._core._random cimport RANDOM_SPLIT, below, draw
-from sapwood._core._simd cimport LANES, is_equal, lowest_bit, mask_bits, prefetch, splat, store
+from sapwood._core._simd cimport LANES, is_equal, lowest_bit, mask_bits, splat, store
+from sapwood._core.ordering.buckets cimport fill_buckets
 from sapwood._core.ordering.ranks cimport collect
-from sapwood._core.ordering.runs cimport (
-    NodeRows, Run, cell_of, count_missing, limit_cuts, put_missing_first, rank_at,
-)
+from sapwood._core.ordering.runs cimport Run, count_missing, limit_cuts, put_missing_first, rank_at
 from sapwood._core.ordering.tally cimport order_ranks
 from sapwood._core.scoring.chance cimport allowance_for, measure_chance
 from sapwood._core.scoring.labels cimport make_units
 from sapwood._core.scoring.targets cimport GINI_COUNTS, MANY_SQUARES, POISSON, Targets
 from sapwood._core.search.branches cimport Branching, keep_best_threshold, score_branches
 from sapwood._core.search.contest cimport (
-    Contest, constraints_on, free_entries, is_free, leading_lane, mark_constant, start_run,
-    takes_lead, ties_own_lead,
+    MAX_SIEVED, Contest, Sieve, constraints_on, free_entries, has_list, is_free, leading_lane,
+    mark_constant, start_run, takes_lead,
 )
 from sapwood._core.search.lanes cimport AllLanes, Bests, HalfLanes, ManyOutputs, scan_lists
+from sapwood._core.search.offers cimport offer_threshold
 from sapwood._core.search.scan cimport Constraints, Cut, best_cut, score_cut
+from sapwood._core.search.sieve cimport sieve
 from sapwood._core.search.subsets cimport (
     Levels, describe_subset, find_class_axis, find_levels, key_at_random, key_by_mean, order_by_key,
     position_after,
@@ -30,7 +31,7 @@ from sapwood._core.search.subsets cimport (
 
 cdef inline void try_ranks(Contest* c, uint32_t feature) noexcept nogil:
     cdef Run* run = start_run(c, feature)
-    if c.lists[feature] != NULL and c.node.has_lists:
+    if has_list(c, feature):
         make_units(&c.targets)
         run.entries, run.units = c.lists[feature] + c.node.start, c.targets.units
         run.count, run.hole, run.is_list = c.node.count, c.node.count, True
@@ -59,6 +60,20 @@ cdef inline void try_ranks(Contest* c, uint32_t feature) noexcept nogil:
             run = &c.waiting[c.n_waiting]
             put_missing_first(run, free_entries(c, True))
             try_thresholds(c, run)
+
+
+cdef inline void try_sieved(Contest* c) noexcept nogil:
+    """Try the features that wait for the sieve."""
+    cdef Sieve* s = &c.sieve
+    cdef Py_ssize_t i, n_failed = 0
+    cdef uint32_t failed[MAX_SIEVED]
+    fill_buckets(s.waiting, s.n_waiting, &c.targets, s.offsets)
+    for i in range(s.n_waiting):
+        if not sieve(c, &s.waiting[i]):
+            failed[n_failed], n_failed = s.waiting[i].feature, n_failed + 1
+    s.n_waiting = 0
+    for i in range(n_failed):  # only now, since they overwrite the collected ranks
+        try_ranks(c, failed[i])
 
 
 cdef inline void try_thresholds(Contest* c, Run* run) noexcept nogil:
@@ -112,39 +127,6 @@ cdef inline void try_waiting(Contest* c) noexcept nogil:
         lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
         offer_threshold(c, &c.waiting[lane], Cut(scores[lane], <Py_ssize_t>positions[lane], 0))
     c.n_waiting = 0
-
-
-cdef inline void offer_threshold(Contest* c, const Run* run, Cut cut) noexcept nogil:
-    cdef Split* split = c.split
-    if cut.position == 0:
-        if run.is_list and is_one_value(run, &c.node):
-            mark_constant(c, run.feature)
-    elif takes_lead(c, run.feature, cut.score, cut.score) or (
-        ties_own_lead(c, run.feature, cut.score) and low_of(run, &c.node, cut.position) < split.low
-    ):
-        split.low = low_of(run, &c.node, cut.position)
-        if run.is_list:
-            split.basis, split.high = BY_LIST, run.count - run.n_missing
-            prefetch(cell_of(run.column, &c.node, run.entries[cut.position - 1]))
-            prefetch(cell_of(run.column, &c.node, run.entries[cut.position]))
-        else:
-            split.basis, split.high = BY_RANK, rank_at(run, &c.node, cut.position)
-            prefetch(run.column.values + split.low)
-            prefetch(run.column.values + split.high)
-        split.missing = GOES_LEFT if run.missing_first else GOES_RIGHT
-        split.notes, split.middle = SAW_MISSING * (run.n_missing > 0), cut.middle
-
-
-cdef inline uint32_t low_of(const Run* run, const NodeRows* node, Py_ssize_t cut) noexcept nogil:
-    """A cut as a split's `low`."""
-    return cut - run.missing_first * run.n_missing if run.is_list else rank_at(run, node, cut - 1)
-
-
-cdef inline bint is_one_value(const Run* run, const NodeRows* node) noexcept nogil:
-    cdef double first = cell_of(run.column, node, run.entries[0])[0]
-    return run.n_missing == run.count or first == cell_of(
-        run.column, node, run.entries[run.count - 1]
-    )[0]
 
 
 cdef inline void try_subsets(Contest* c, const Run* by_rank) noexcept nogil:

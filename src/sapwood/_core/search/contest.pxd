@@ -13,12 +13,16 @@ from sapwood._core._simd cimport (
     LANES, PADDING, Real, Reals, choose, first_lanes, greatest, is_equal, lowest_bit, mask_bits,
     over, splat, times,
 )
+from sapwood._core.ordering.buckets cimport Buckets, Edges
 from sapwood._core.ordering.ranks cimport Ranks
 from sapwood._core.ordering.runs cimport NodeRows, Run
 from sapwood._core.scoring.chance cimport Chance
 from sapwood._core.scoring.targets cimport Targets
 from sapwood._core.search.scan cimport Constraints, constrains
 from sapwood._core.search.subsets cimport Levels
+
+cdef enum:
+    MAX_SIEVED = 8  # features at a time
 
 
 cdef struct Lead:
@@ -30,6 +34,18 @@ cdef struct Lead:
 cdef struct Span:
     int32_t start
     int32_t end
+
+
+cdef struct Sieve:  # see sieve.pxd
+    Py_ssize_t min_rows  # these three as in Routes
+    double fineness
+    double most_sifted
+    Buckets waiting[MAX_SIEVED]
+    Py_ssize_t n_waiting
+    bint is_full
+    uint32_t* offsets
+    Edges edges
+    double* ceilings
 
 
 cdef struct Contest:
@@ -44,7 +60,7 @@ cdef struct Contest:
     bint random
     bint column_order
     Py_ssize_t min_rows    # in a child
-    uint32_t** lists       # by feature; NULL where it has none
+    uint32_t** lists       # by feature; NULL where it has none. See lists.pxd
 
     # Of the tree
     double root_weight
@@ -62,6 +78,7 @@ cdef struct Contest:
 
     Ranks ranks
     Levels levels
+    Sieve sieve
     uint32_t* entries      # room for 2 * LANES runs
     double* block          # values of X: a vector for each row
     double* class_lanes    # vectors for each class
@@ -150,6 +167,10 @@ cdef inline const Constraints* constraints_on(Contest* c, uint32_t feature) noex
 cdef inline bint is_free(Contest* c, uint32_t feature) noexcept nogil:
     """Whether only the number of rows limits a feature's cuts."""
     return not constrains(constraints_on(c, feature))
+
+
+cdef inline bint has_list(const Contest* c, uint32_t feature) noexcept nogil:
+    return c.lists[feature] != NULL and c.node.has_lists
 
 
 cdef inline bint covers(Span span, int32_t start, int32_t end) noexcept nogil:

@@ -11,11 +11,12 @@ from sapwood._core._simd cimport LANES, prefetch
 from sapwood._core.ordering.planes cimport Flags
 from sapwood._core.ordering.ranks cimport prefetch_stored
 from sapwood._core.search.abreast cimport Block, add_feature, close_block, fits_block, open_block
-from sapwood._core.search.by_rank cimport try_ranks, try_waiting
+from sapwood._core.search.by_rank cimport try_ranks, try_sieved, try_waiting
 from sapwood._core.search.by_value cimport try_values
 from sapwood._core.search.contest cimport Contest, Lead, Span, covers, is_constant
 from sapwood._core.search.drawn_ranks cimport try_drawn_rank
 from sapwood._core.search.flags cimport try_flags
+from sapwood._core.search.sieve cimport joins_sieve
 
 
 cdef struct Candidate:
@@ -80,6 +81,7 @@ cdef inline int try_features(
     cdef Py_ssize_t i, n_with_levels = 0
     if c.random:
         features, count = f.by_rank, try_by_value(c, f, features, count)
+    cdef bint sieves = c.node.count >= c.sieve.min_rows
     cdef bint abreast = count > 1 and c.node.count <= f.abreast_rows
     abreast = abreast and open_block(f.block, &c.targets)
     for i in range(count):
@@ -93,9 +95,13 @@ cdef inline int try_features(
             f.with_levels[n_with_levels], n_with_levels = features[i], n_with_levels + 1
         elif c.random:
             try_drawn_rank(c, features[i])
-        else:
+        elif not (sieves and joins_sieve(c, features[i])):
             try_ranks(c, features[i])
+        elif c.sieve.is_full:
+            try_sieved(c)
         spend(&c.pace, c.node.count)
+    if c.sieve.n_waiting:
+        try_sieved(c)
     if abreast:
         close_block(f.block, c)
     if c.n_waiting:

@@ -12,8 +12,8 @@ from sapwood._core._math cimport real_of
 from sapwood._core._node cimport GOES_RIGHT
 from sapwood._core._presort cimport NO_RANK
 from sapwood._core._simd cimport (
-    LANES, Mask, Reals, add_if, also_add_if, choose, has_bit, is_at_most, larger, load, mask_bits,
-    smaller, splat, store, subtract,
+    LANES, Mask, Reals, add_if, choose, has_bit, is_at_most, larger, load, mask_bits, smaller,
+    splat, store, subtract,
 )
 from sapwood._core.ordering.planes cimport FLAGS_PER_PLANE, Flags
 from sapwood._core.scoring.criteria cimport separation
@@ -78,7 +78,7 @@ cdef inline void sum_left(
         for i in range(n_vectors):
             is_left = has_bit(word, load(lane_bits + i * LANES))
             sums.weights[i] = add_if(is_left, sums.weights[i], splat(units[stride * row]))
-            sums.sums[i] = also_add_if(is_left, sums.sums[i], splat(units[stride * row + 1]))
+            sums.sums[i] = add_if(is_left, sums.sums[i], splat(units[stride * row + 1]))
     left[0] = sums
 
 

@@ -36,8 +36,9 @@ cdef struct Twigs:  # the vectors come first, so that they are aligned
     const uint32_t* rows[LANES]
     Py_ssize_t size  # of a column: the largest twig's rows, times LANES
 
-    # A cut divides the sums of some columns, its channels. Under squared error they are the weights
-    # and the terms. Under gini they are the weights of a twig's first class, its second, and so on.
+    # A cut divides the sums of some columns, its channels. Under squared error the second is the
+    # terms, and `weights` stands in for the first. Under gini they are the weights of a twig's
+    # first class, its second, and so on.
     Py_ssize_t n_channels  # even
     double* channels
     double* totals  # a vector for each channel, like the next
@@ -78,7 +79,6 @@ cdef inline void lay_numbers(Twigs* g, bint counted, bint with_impurity) noexcep
     cdef Py_ssize_t i, size = g.size
     for i from 0 <= i < size by LANES:
         low, high = smaller(load(g.targets + i), low), larger(load(g.targets + i), high)
-        store(g.channels + i, load(g.weights + i))
     g.n_channels = 2
     store(g.n_values, choose(is_equal(low, high), splat(1), splat(2)))
     if size == LANES:
@@ -91,7 +91,6 @@ cdef inline void lay_numbers(Twigs* g, bint counted, bint with_impurity) noexcep
         <NodeInEachLane*>NULL, &grids, g.weights, g.targets, size, weight, low, high,
         g.channels + size,
     )
-    store(g.totals, weight)
     store(g.totals + LANES, moments.sum)
     store(g.values, moments.value)
     store(g.impurity_unit, multiply(moments.scale, moments.scale))

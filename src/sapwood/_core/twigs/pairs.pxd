@@ -8,8 +8,8 @@ from libc.stdint cimport int64_t
 
 from sapwood._core._bud cimport MAX_TWIG_ROWS
 from sapwood._core._simd cimport (
-    LANES, Mask, Reals, add, add_if, also_add_if, both, choose, divide, is_at_most, is_equal,
-    larger, load, multiply, smaller, splat, store, subtract,
+    LANES, Mask, Reals, add, add_if, both, choose, divide, is_at_most, is_equal, larger, load,
+    multiply, smaller, splat, store, subtract,
 )
 from sapwood._core.scoring.criteria cimport entropy_gain, purity, separation
 from sapwood._core.scoring.targets cimport ENTROPY, Targets
@@ -19,15 +19,20 @@ cdef enum:
     AT_ONCE = 4  # values tried in one pass over the rows
 
 
-# These only select a specialisation: which rows a tried value gathers.
+# These select a specialisation: which rows a tried value gathers.
 cdef struct AtMost:
     char unused
 cdef struct Equal:
     char unused
+cdef struct Scored:  # as AtMost, but the two sums are turned into a score at once
+    Reals weight
+    Reals sum
+    Reals top
 
 ctypedef fused Relation:
     AtMost
     Equal
+    Scored
 
 
 cdef struct Cuts:
@@ -55,7 +60,7 @@ cdef inline void open_cuts(Cuts* s, const Twigs* g, double min_weight) noexcept 
 
 
 cdef inline void sum_some(
-    Relation* _relation,
+    Relation* relation,
     const double* column,
     Py_ssize_t size,
     const double* tried,
@@ -76,11 +81,16 @@ cdef inline void sum_some(
     for j from 0 <= j < size by LANES:
         x, a, b = load(column + j), load(first + j), load(second + j)
         for i in range(n_tried):
-            is_in = is_at_most(x, values[i]) if Relation is AtMost else is_equal(x, values[i])
-            firsts[i], seconds[i] = add_if(is_in, firsts[i], a), also_add_if(is_in, seconds[i], b)
+            is_in = is_equal(x, values[i]) if Relation is Equal else is_at_most(x, values[i])
+            firsts[i], seconds[i] = add_if(is_in, firsts[i], a), add_if(is_in, seconds[i], b)
     for i in range(n_tried):
-        store(sums + i * LANES, firsts[i])
-        store(sums + size + i * LANES, seconds[i])
+        if Relation is Scored:
+            x = separation(firsts[i], seconds[i], relation.weight, relation.sum)
+            store(sums + i * LANES, x)
+            relation.top = larger(x, relation.top)
+        else:
+            store(sums + i * LANES, firsts[i])
+            store(sums + size + i * LANES, seconds[i])
 
 
 cdef inline void sum_related(
@@ -115,23 +125,8 @@ cdef inline void try_cuts(
     Best* best,
 ) noexcept nogil:
     """Try each value as the greatest on the left. Of equal scores the least value wins."""
-    cdef Py_ssize_t i, c, size = g.size
-    cdef const double* first
-    cdef double* sums
-    cdef Reals top = best.score
-    for c from 0 <= c < g.n_channels by 2:
-        first, sums = g.channels + c * size, s.sums + c * size
-        sum_related(<AtMost*>NULL, column, size, tried, tried_size, first, first + size, sums)
-    if s.targets.kind == ENTROPY:
-        score_entropy(g, s, tried_size)
-    elif g.n_channels == 2:
-        score_two_sums(g, s, tried_size)
-    else:
-        score_classes(g, s, tried_size)
-    if s.has_limits:
-        forbid_small_sides(g, s, column, tried, tried_size)
-    for i from 0 <= i < tried_size by LANES:
-        top = larger(load(s.scores + i), top)  # with a side empty the score is NaN, and ignored
+    cdef Py_ssize_t i
+    cdef Reals top = larger(score_cuts(g, s, column, tried, tried_size), best.score)
     cdef Reals value = choose(is_equal(best.score, top), best.value, splat(INFINITY))
     for i from 0 <= i < tried_size by LANES:
         value = smaller(
@@ -140,16 +135,34 @@ cdef inline void try_cuts(
     best.score, best.value = top, value
 
 
-cdef inline void score_two_sums(const Twigs* g, Cuts* s, Py_ssize_t tried_size) noexcept nogil:
-    cdef Reals weight = load(g.weight), sum = load(g.totals + LANES), left_weight, left_sum
-    cdef const double* sums = s.sums
-    cdef Py_ssize_t i, size = g.size
-    cdef bint of_classes = s.targets.n_labels > 0
+cdef inline Reals score_cuts(
+    const Twigs* g, Cuts* s, const double* column, const double* tried, Py_ssize_t tried_size
+) noexcept nogil:
+    """Set `scores`, and return the greatest. With a side empty a score is NaN, and is ignored."""
+    cdef Py_ssize_t i, c, size = g.size
+    cdef const double* first
+    cdef double* sums
+    cdef Scored scored = Scored(load(g.weight), load(g.totals + LANES), splat(-INFINITY))
+    if g.n_channels == 2 and s.targets.kind != ENTROPY:
+        sum_related(
+            &scored, column, size, tried, tried_size, g.weights, g.channels + size, s.scores
+        )
+        if not s.has_limits:
+            return scored.top
+    else:
+        for c from 0 <= c < g.n_channels by 2:
+            first, sums = g.channels + c * size, s.sums + c * size
+            sum_related(<AtMost*>NULL, column, size, tried, tried_size, first, first + size, sums)
+        if s.targets.kind == ENTROPY:
+            score_entropy(g, s, tried_size)
+        else:
+            score_classes(g, s, tried_size)
+    if s.has_limits:
+        forbid_small_sides(g, s, column, tried, tried_size)
+    cdef Reals top = splat(-INFINITY)
     for i from 0 <= i < tried_size by LANES:
-        left_weight, left_sum = load(sums + i), load(sums + size + i)
-        if of_classes:
-            left_weight = add(left_weight, left_sum)
-        store(s.scores + i, separation(left_weight, left_sum, weight, sum))
+        top = larger(load(s.scores + i), top)
+    return top
 
 
 cdef inline void score_classes(const Twigs* g, Cuts* s, Py_ssize_t tried_size) noexcept nogil:

@@ -27,7 +27,7 @@ cdef struct TwigSearch:
     Twigs twigs
     Reals chance  # the score of one degree of freedom
     double column[COLUMN]
-    double filled[COLUMN]  # the same, with -INFINITY for missing values that go left
+    double filled[COLUMN]  # the same, with -INFINITY for missing values that go left; or spare
     Cuts cuts
     Reader reader
     Py_ssize_t n_tried
@@ -141,9 +141,11 @@ cdef inline Reals order_levels(
 
 cdef inline Entry try_all_cuts(TwigSearch* w, bint any_missing) noexcept nogil:
     cdef Best best = Best(splat(-INFINITY), splat(-INFINITY))
-    try_cuts(&w.twigs, &w.cuts, w.column, w.column, w.twigs.size, &best)
     if not any_missing:
+        drop_greatest(w.column, w.twigs.size, w.filled)
+        try_cuts(&w.twigs, &w.cuts, w.column, w.filled, w.twigs.size - LANES, &best)
         return Entry(best.score, best.score, best.value, splat(NAN))
+    try_cuts(&w.twigs, &w.cuts, w.column, w.column, w.twigs.size, &best)
     cdef Best on_right = best
     fill_missing(w, splat(-INFINITY))
     try_cuts(&w.twigs, &w.cuts, w.filled, w.column, w.twigs.size, &best)
@@ -151,6 +153,15 @@ cdef inline Entry try_all_cuts(TwigSearch* w, bint any_missing) noexcept nogil:
         is_equal(best.score, on_right.score), is_equal(best.value, on_right.value)
     )
     return Entry(best.score, best.score, best.value, choose(stays, splat(NAN), splat(-INFINITY)))
+
+
+cdef inline void drop_greatest(const double* column, Py_ssize_t size, double* rest) noexcept nogil:
+    """No cut has it on the left."""
+    cdef Reals greatest = load(column)
+    cdef Py_ssize_t i
+    for i from LANES <= i < size by LANES:
+        store(rest + i - LANES, smaller(load(column + i), greatest))
+        greatest = larger(load(column + i), greatest)
 
 
 cdef inline Entry try_draw(

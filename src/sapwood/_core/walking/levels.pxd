@@ -10,8 +10,8 @@ from libc.string cimport memset
 from sapwood._core._node cimport (
     GOES_RIGHT, LISTED_RIGHT, Node, feature_of, is_subset, kind_of, missing_of,
 )
-from sapwood._core._step cimport Rows, TreeView
-from sapwood._core._tiles cimport TILE, Tiles
+from sapwood._core.walking.step cimport Rows, TreeView
+from sapwood._core.walking.tiles cimport TILE, LaidTree, Tiles
 
 cdef enum:
     MISSING_SLOT = 1
@@ -54,10 +54,10 @@ cdef inline void lay_levels(
 
 
 cdef inline void lay_subsets(
-    Tiles* tiles, const TreeView* tree, size_t n_nodes, const uint32_t* n_slots
+    LaidTree* laid, const TreeView* tree, size_t n_nodes, const uint32_t* n_slots
 ) noexcept nogil:
     """Call after `lay_tree`. A table's place becomes the low half of a threshold above all keys."""
-    cdef uint32_t* found = tiles.masks + n_nodes
+    cdef uint32_t* found = laid.masks + n_nodes
     cdef const Node* node
     cdef const int32_t* subset
     cdef uint8_t* table
@@ -65,15 +65,15 @@ cdef inline void lay_subsets(
     cdef Py_ssize_t j
     cdef bint lists_right
     for i in range(n_nodes):
-        tiles.masks[i], found[n_found] = UINT32_MAX * is_subset(kind_of(&tree.nodes[i])), i
+        laid.masks[i], found[n_found] = UINT32_MAX * is_subset(kind_of(&tree.nodes[i])), i
         n_found += is_subset(kind_of(&tree.nodes[i]))
-    tiles.sides[0] = 0  # where the other splits look
+    laid.sides[0] = 0  # where the other splits look
     for i in range(n_found):
-        node, table = tree.nodes + found[i], tiles.sides + place
+        node, table = tree.nodes + found[i], laid.sides + place
         subset, size = tree.subsets + <Py_ssize_t>node.threshold, n_slots[feature_of(node)]
         lists_right = kind_of(node) == LISTED_RIGHT
         memset(table, not lists_right, size)
         table[MISSING_SLOT] = missing_of(node) == GOES_RIGHT
         for j in range(subset[0]):
             table[FIRST_CODE_SLOT + subset[1 + j]] = lists_right
-        tiles.thresholds[found[i]], place = UINT64_MAX << 32 | place, place + size
+        laid.thresholds[found[i]], place = UINT64_MAX << 32 | place, place + size

@@ -7,6 +7,10 @@ from sapwood._core._node cimport (
     feature_of, kind_of, missing_of,
 )
 
+cdef enum:
+    WALKERS = 256  # so many rows walk at a time, so that their values stay in the nearest cache
+
+
 cdef struct TreeView:
     const Node* nodes
     const int32_t* subsets

@@ -1,0 +1,3 @@
+"""The predictor, compiled for AVX2."""
+
+include "_predictor.pyx"

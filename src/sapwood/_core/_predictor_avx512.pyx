@@ -1,0 +1,3 @@
+"""The predictor, compiled for AVX-512."""
+
+include "_predictor.pyx"

@@ -1,0 +1,1 @@
+"""Takes rows down trees."""
