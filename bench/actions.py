@@ -36,6 +36,7 @@ class Task:
     params: dict[str, Any] = field(default_factory=dict)
     form: str = "codes"
     library: str = "sapwood"
+    fresh_pages: bool = False  # no call reuses memory that the one before it freed
 
     @property
     def ours(self) -> bool:

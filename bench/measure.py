@@ -95,6 +95,8 @@ def turns(task: Task, data: Data, cpu_time: bool) -> Iterator[Facts]:
         start, calls = clock(), 0
         while (elapsed := clock() - start) < SHORTEST_SAMPLE or not calls:
             call()
+            if task.fresh_pages:
+                ctypes.CDLL(None).malloc_trim(0)
             calls += 1
         samples.append(elapsed / calls)
         yield facts

@@ -82,16 +82,17 @@ def threads(name: str, title: str, task: Task) -> Workload:
 
 
 def scaling(name: str, rows: int, table: str, smaller: str) -> Workload:
-    tenth = "a tenth of the rows"
+    tenth, reusing = "a tenth of the rows", {"table": smaller, "fresh_pages": False}
     return workload(
         name,
         f"{rows:,} x 8, tree fit",
-        fit(table, TREE_R),
+        replace(fit(table, TREE_R), fresh_pages=True),
         at_most(round(10 * log(rows) / log(rows / 10), 1), of=tenth),  # n log n
         at_most(10, "peak MiB", of=tenth),
         at_most(3, "working memory / X"),
         peers=(),
-        also={tenth: {"table": smaller}},
+        also={tenth: {"table": smaller}, "the same, reusing pages": reusing},
+        min_rounds=5,
     )
 
 
@@ -133,6 +134,7 @@ FIT = [
     race("flights", "Flights, late or not, forest", fit("flights", FOREST_C, 10), faster(8)),
     race("mnist", "MNIST 5,000 x 784, forest", fit("mnist", FOREST_C), faster(6)),
     race("million", "1,000,000 x 8, tree", fit("uniform-1m", TREE_R), faster(12)),
+    race("tall-forest", "1,000,000 x 20, 2 classes, forest", fit("clouds-1m", FOREST_C, 4)),
     race("gaps", "California with 20% NaN, tree", fit("california-gaps", TREE_R), faster(10)),
     race("weights", "California with weights, tree", fit("california-weighted", TREE_R),
          faster(10)),
@@ -149,6 +151,8 @@ PREDICTION = [
     race("predict-classes", "4 classes, predict 20,000 rows", CLASSIFY, faster(7)),
     race("predict-proba", "4 classes, predict_proba of 20,000 rows",
          replace(CLASSIFY, action=actions.predict_proba), faster(7)),
+    race("predict-wide", "74 columns, 1% positives, predict 20,000 rows",
+         replace(fit("rare", FOREST_C, 50), action=actions.predict), faster(7)),
     workload("predict-row", "California, predict one row of an array",
              replace(FOREST, action=actions.predict_row), faster(200)),
     workload("predict-frame-row", "California, predict one row of a frame", ONE_FRAME_ROW,

@@ -15,7 +15,7 @@ ROUTES = {
     "sieve, then lists": Routes(
         lists=True, pair_rows=2, ranks="rough", sieve_rows=2, list_rows=6, carries_numbers=True
     ),
-    "sieved ranks": Routes(lists=False, pair_rows=0, sieve_rows=2, fineness=2, most_sifted=0.8),
+    "sieved ranks": Routes(lists=False, pair_rows=0, sieve_rows=2, fineness=2),
     "lists, then pairs": Routes(lists=True, pair_rows=5, planes=9),
     "flags": Routes(lists=True, pair_rows=2, unlisted_ranks=40, flag_ranks=17),
     "sorted ranks": Routes(lists=False, cells_per_row=0, pair_rows=0, planes=99),

@@ -132,12 +132,12 @@ def test_many_rows_through_subsets_of_many_levels(n_levels, build):
 @pytest.mark.parametrize("classes", [None, [3]])
 def test_many_blocks_of_a_wide_table_through_long_spines(gaps, classes, build):
     """Each split peels off one row, so there are more crowded splits than a crown holds."""
-    X, y = np.eye(400), np.arange(400)[:, None] % 3
+    X, y = np.eye(400) * (-1) ** np.arange(400), np.arange(400)[:, None] % 3
     case = {"X": X, "y": y, "levels": [0] * 400, "parameters": FOREST | {"n_estimators": 25}}
     case["parameters"] |= {"criterion": "gini" if classes else "squared_error", "max_features": 400}
     trees = run.trees_of(run.fit(case | ({"classes": classes} if classes else {})))
     plain = list(map(run.nodes_of, trees))
-    with_gaps = np.where(np.roll(X, 1, axis=1), nan, X)
+    with_gaps = np.where(X, X, nan)
     ends, means = walk(plain, np.vstack([X[:60], with_gaps[:60]]))
     assert min(tree.max_depth for tree in trees) > 130
 

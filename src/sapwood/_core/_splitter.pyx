@@ -136,7 +136,7 @@ cdef class ExactSplitter(Splitter):
         is_plain &= t.kind != POISSON and t.kind != ABSOLUTE_ERROR
         self.c.sieve.min_rows = self.list_rows = INT32_MAX - 1
         if is_plain and is_dense and not c.random and 0 < routes.sieve_rows <= self.columns.n_rows:
-            equip_sieve(&self.c.sieve, self.arena, t.n_labels, routes)
+            equip_sieve(&self.c.sieve, self.arena, self.columns.n_rows, t.n_labels, routes)
             self.list_rows = max(routes.list_rows, routes.sieve_rows)
 
         if (

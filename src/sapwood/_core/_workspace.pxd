@@ -8,12 +8,12 @@ from sapwood._core._memory cimport Arena
 from sapwood._core._node cimport Share
 from sapwood._core._presort cimport Column, Columns
 from sapwood._core._simd cimport LANES, LOW_BITS, PADDING, Reals
-from sapwood._core.ordering.buckets cimport BLOCK_ROWS, MAX_CLASSES, PITCH
+from sapwood._core.ordering.buckets cimport BLOCK_ROWS, MAX_CLASSES, count_buckets
 from sapwood._core.ordering.partition cimport Partition
 from sapwood._core.ordering.planes cimport FLAGS_PER_PLANE, Field, Flags, Planes
 from sapwood._core.ordering.ranks cimport Ranks
 from sapwood._core.ordering.tally cimport BANKS
-from sapwood._core.scoring.ceilings cimport CEILING_ROOM
+from sapwood._core.scoring.ceilings cimport CEILING_ARRAYS
 from sapwood._core.scoring.keyed cimport Keyed
 from sapwood._core.scoring.targets cimport ABSOLUTE_ERROR, Cell, Output, Targets, Word
 from sapwood._core.search.abreast cimport Block
@@ -115,15 +115,19 @@ cdef inline int equip_contest(Contest* c, Arena arena, Columns columns, bint con
     return equip_levels(&c.levels, arena, most_levels(columns), c.targets.n_labels)
 
 
-cdef inline int equip_sieve(Sieve* s, Arena arena, Py_ssize_t n_labels, routes) except -1:
-    cdef size_t i, size = max(min(n_labels, <Py_ssize_t>MAX_CLASSES), 4) * PITCH
-    s.min_rows, s.fineness, s.most_sifted = routes.sieve_rows, routes.fineness, routes.most_sifted
+cdef inline int equip_sieve(
+    Sieve* s, Arena arena, Py_ssize_t n_rows, Py_ssize_t n_labels, routes
+) except -1:
+    s.min_rows, s.fineness = routes.sieve_rows, routes.fineness
+    cdef size_t pitch = count_buckets(s.fineness, n_rows, 2) // 64 * 64 + 88  # odd in cache lines
+    cdef size_t i, size = max(min(n_labels, <Py_ssize_t>MAX_CLASSES), 4) * pitch
+    s.edges.pitch = pitch
     for i in range(MAX_SIEVED):
         s.waiting[i].cells = <Word*>arena.take_zeroed(size, sizeof(Word))
     s.offsets = take_indices(arena, BLOCK_ROWS)
-    s.edges.weights = <double*>arena.take_zeroed(PITCH, sizeof(double))
+    s.edges.weights = <double*>arena.take_zeroed(pitch, sizeof(double))
     s.edges.sums = <double*>arena.take_zeroed(size, sizeof(double))
-    s.ceilings = <double*>arena.take_zeroed(CEILING_ROOM, sizeof(double))
+    s.ceilings = <double*>arena.take_zeroed(CEILING_ARRAYS * pitch, sizeof(double))
     return 0
 
 

@@ -41,7 +41,6 @@ class Routes(NamedTuple):
     cells_per_row: float = 1.5  # ranks are tallied if that takes no more cells, and else sorted
     sieve_rows: int = 0  # a node with so many rows sieves its features; 0 for none
     fineness: float = 9  # buckets, over the square root of the rows for each class
-    most_sifted: float = 0.25  # if a greater share of the weight gets through, all is sorted
     abreast_rows: int = 0  # a node with no more tries its features abreast
     ranked_rows: int = 0  # the random splitter reads the ranks, not X, in a node with so many rows
     reads_whole_rows: bool = True  # twigs fetch their rows of X, and not single ranks
@@ -65,7 +64,7 @@ def choose_routes(rules: Rules, shape: Shape) -> Routes:
         repays_ranks = not tries_most and shape.n_trees * n_tried >= shape.n_features
         ranks = "cheap" if repays_ranks else "none"
     elif is_best and tries_most and shape.n_labels <= 2:  # with more, some twigs need exact ranks
-        ranks = "rough"
+        ranks = "rough" if shape.n_rows > 2000 else "all"
     return Routes(
         lists=is_best and tries_most,
         pair_rows=_pair_rows(rules, shape, tries_most or abreast, shape.n_unlisted * flags),

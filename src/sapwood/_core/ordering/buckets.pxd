@@ -4,13 +4,15 @@ Bucket j lies between the edges j and j + 1. The outermost ones also take the ra
 after those comes one for missing values.
 """
 
+from libc.math cimport sqrt
 from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memset
 
+from sapwood._core._presort cimport NO_RANK
 from sapwood._core._simd cimport (
     WORDS, Words, add_words, and_words, choose_words, count_bits, equal_bits, first_bits,
-    greater_bits, larger_words, load_words, pack_words, prefetch, shift_left, shift_right,
-    smaller_words, splat_word, store_words, subtract_words,
+    greater_bits, greatest_word, larger_words, least_word, load_words, pack_words, prefetch,
+    shift_left, shift_right, smaller_words, splat_word, store_words, subtract_words,
 )
 from sapwood._core.ordering.planes cimport Field
 from sapwood._core.ordering.ranks cimport Ranks
@@ -18,11 +20,10 @@ from sapwood._core.ordering.tally cimport add_pairs
 from sapwood._core.scoring.targets cimport Targets, Word
 
 cdef enum:
-    MAX_BUCKETS = 1024
+    MAX_BUCKETS = 1 << 14
     MAX_CLASSES = 32
-    PITCH = MAX_BUCKETS + 24  # from one class's cells or sums to the next's
-    BLOCK_ROWS = 8192         # rows whose units stay in the cache while features take turns
-    STRETCH = 256             # rows whose cells are found at once
+    BLOCK_ROWS = 8192  # rows whose units stay in the cache while features take turns
+    STRETCH = 256      # rows whose cells are found at once
 
 
 cdef struct Buckets:  # of one feature
@@ -40,8 +41,16 @@ cdef struct Buckets:  # of one feature
 # and to the weight.
 cdef struct Edges:
     Py_ssize_t n_buckets
-    double* weights  # on the left
+    Py_ssize_t pitch  # from one class's sums, or cells, to the next's
+    double* weights   # on the left
     double* sums
+
+
+cdef inline Py_ssize_t count_buckets(
+    double fineness, Py_ssize_t n_rows, Py_ssize_t n_classes
+) noexcept nogil:
+    """In noise the best cut leans by about the root of the rows. A bucket must hold far fewer."""
+    return min(<Py_ssize_t>(fineness * sqrt(n_rows // n_classes)) + 1, <Py_ssize_t>MAX_BUCKETS)
 
 
 cdef inline Words ranks_at(const Field* ranks, Py_ssize_t start) noexcept nogil:
@@ -50,13 +59,17 @@ cdef inline Words ranks_at(const Field* ranks, Py_ssize_t start) noexcept nogil:
 
 
 cdef inline void fill_buckets(
-    const Buckets* features, Py_ssize_t n_features, const Targets* t, uint32_t* offsets
+    const Buckets* features,
+    Py_ssize_t n_features,
+    const Targets* t,
+    uint32_t pitch,
+    uint32_t* offsets,
 ) noexcept nogil:
     """`offsets` has room for a block."""
     cdef Py_ssize_t first, end, start, count, i
     for first from 0 <= first < t.n_rows by BLOCK_ROWS:
         end = min(first + BLOCK_ROWS, t.n_rows)
-        find_offsets(t, first, end, offsets)
+        find_offsets(t, first, end, pitch, offsets)
         for i in range(n_features):
             for start from first <= start < end by STRETCH:
                 count = min(end - start, <Py_ssize_t>STRETCH)
@@ -64,7 +77,7 @@ cdef inline void fill_buckets(
 
 
 cdef inline void find_offsets(
-    const Targets* t, Py_ssize_t first, Py_ssize_t end, uint32_t* offsets
+    const Targets* t, Py_ssize_t first, Py_ssize_t end, uint32_t pitch, uint32_t* offsets
 ) noexcept nogil:
     """Where each row's class has its cells. A number's class is whether it is above the mean."""
     cdef const Word* units = t.units + 2 * first
@@ -73,10 +86,10 @@ cdef inline void find_offsets(
     cdef Py_ssize_t i
     if t.n_labels:
         for i in range(end - first):
-            offsets[i] = classes[first + i] * PITCH
+            offsets[i] = classes[first + i] * pitch
     else:
         for i in range(end - first):
-            offsets[i] = (units[2 * i + 1].real > mean * units[2 * i].real) * PITCH
+            offsets[i] = (units[2 * i + 1].real > mean * units[2 * i].real) * pitch
 
 
 cdef inline void add_rows(
@@ -111,7 +124,7 @@ cdef inline void find_edges(Edges* e, const Buckets* b, const Targets* t) noexce
     if t.n_labels:
         add_up_classes(e, b.cells, t.n_classes)
     else:
-        add_up_numbers(e, b.cells, b.cells + 2 * PITCH)
+        add_up_numbers(e, b.cells, b.cells + 2 * e.pitch)
 
 
 cdef inline void add_up_classes(Edges* e, Word* cells, Py_ssize_t n_classes) noexcept nogil:
@@ -127,7 +140,7 @@ cdef inline void add_up_classes(Edges* e, Word* cells, Py_ssize_t n_classes) noe
         for j in range(count + 1):
             sums[j], cells[j].whole = cells[j].whole, 0
             weights[j] += sums[j]
-        cells, sums = cells + PITCH, sums + PITCH
+        cells, sums = cells + e.pitch, sums + e.pitch
 
 
 cdef inline void add_up_numbers(Edges* e, Word* below, Word* above) noexcept nogil:
@@ -137,7 +150,7 @@ cdef inline void add_up_numbers(Edges* e, Word* below, Word* above) noexcept nog
     cdef Py_ssize_t j, count = e.n_buckets
     for j in range(count + 1):
         weights[j], sums[j] = weight, sum
-        sums[PITCH + j], sums[2 * PITCH + j] = above[2 * j + 1].real, above[2 * j].real
+        sums[e.pitch + j], sums[2 * e.pitch + j] = above[2 * j + 1].real, above[2 * j].real
         weight += below[2 * j].real + above[2 * j].real
         sum += below[2 * j + 1].real + above[2 * j + 1].real
     memset(below, 0, 2 * count * sizeof(Word))
@@ -150,7 +163,7 @@ cdef inline void send_missing_left(Edges* e, const Targets* t) noexcept nogil:
     e.n_buckets -= 1
     add_last(e.weights, e.n_buckets)
     for c in range(t.n_classes if t.n_labels else 1):
-        add_last(e.sums + c * PITCH, e.n_buckets)
+        add_last(e.sums + c * e.pitch, e.n_buckets)
 
 
 cdef inline void add_last(double* sums, Py_ssize_t count) noexcept nogil:
@@ -167,17 +180,15 @@ cdef inline uint32_t rank_at_edge(const Buckets* b, Py_ssize_t edge) noexcept no
     return b.low + (edge << b.shift) if edge else 0
 
 
-cdef inline (Py_ssize_t, Py_ssize_t) pick_rows(
+cdef inline Py_ssize_t pick_rows(
     Field field, Py_ssize_t n_rows, uint32_t low, uint32_t end, Ranks* r
 ) noexcept nogil:
-    """Copy the ranks in a range to `spare`, and their rows' indices to `found`.
-
-    Return how many ranks are lower, and how many were copied.
-    """
-    cdef uint32_t* ranks = r.spare
+    """Collect the ranks in a range, and return how many are lower."""
+    cdef uint32_t* ranks = r.ranks
     cdef uint32_t* found = r.found
     cdef Py_ssize_t i, n_lower = 0, count = 0
     cdef Words block, steps = load_words(r.identity)
+    cdef Words lows = splat_word(NO_RANK), highs = splat_word(0)
     cdef unsigned live, is_lower, is_in
     for i from 0 <= i < n_rows by WORDS:
         block, live = ranks_at(&field, i), first_bits(n_rows - i)
@@ -186,4 +197,18 @@ cdef inline (Py_ssize_t, Py_ssize_t) pick_rows(
         store_words(ranks + count, pack_words(block, is_in))
         store_words(found + count, pack_words(add_words(steps, splat_word(i)), is_in))
         n_lower, count = n_lower + count_bits(is_lower), count + count_bits(is_in)
-    return n_lower, count
+    for i from 0 <= i < count by WORDS:
+        block = choose_words(first_bits(count - i), load_words(ranks + i), splat_word(ranks[0]))
+        lows, highs = smaller_words(lows, block), larger_words(highs, block)
+    r.indices, r.count, r.hole_rows = found, count, 0
+    r.low, r.high = least_word(lows), greatest_word(highs)
+    return n_lower
+
+
+cdef inline Py_ssize_t count_rank(Field field, Py_ssize_t n_rows, uint32_t rank) noexcept nogil:
+    cdef Py_ssize_t i, count = 0
+    for i from 0 <= i < n_rows by WORDS:
+        count += count_bits(
+            first_bits(n_rows - i) & equal_bits(ranks_at(&field, i), splat_word(rank))
+        )
+    return count

@@ -92,17 +92,21 @@ cdef inline Py_ssize_t rows_at(const Run* run, Py_ssize_t position) noexcept nog
 
 cdef inline void limit_cuts(Run* run, Py_ssize_t min_rows) noexcept nogil:
     """Allow only the cuts that leave `min_rows` on each side."""
-    cdef Py_ssize_t n_left = 0, n_right = 0
-    run.first, run.last = min_rows, run.count - min_rows
-    if min_rows == 1 or run.merged_ranks == NULL and run.hole == run.count:
+    limit_sides(run, min_rows, min_rows)
+
+
+cdef inline void limit_sides(Run* run, Py_ssize_t min_left, Py_ssize_t min_right) noexcept nogil:
+    run.first, run.last = max(min_left, 1), run.count - max(min_right, 1)
+    if max(min_left, min_right) <= 1 or run.merged_ranks == NULL and run.hole == run.count:
         return
-    run.first, run.last = 0, run.count
-    while n_left < min_rows and run.first < run.count:
-        n_left += rows_at(run, run.first)
+    run.first, run.last = 1, run.count - 1
+    min_left, min_right = min_left - rows_at(run, 0), min_right - rows_at(run, run.last)
+    while min_left > 0 and run.first < run.count:
+        min_left -= rows_at(run, run.first)
         run.first += 1
-    while n_right < min_rows and run.last > 0:
+    while min_right > 0 and run.last > 0:
         run.last -= 1
-        n_right += rows_at(run, run.last)
+        min_right -= rows_at(run, run.last)
 
 
 cdef inline void count_missing(Run* run, const NodeRows* node) noexcept nogil:

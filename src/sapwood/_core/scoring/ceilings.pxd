@@ -11,11 +11,11 @@ from sapwood._core._simd cimport (
     LANES, Reals, add, choose, divide, first_lane, first_lanes, greatest, is_greater, larger, load,
     multiply, smaller, splat, store, subtract,
 )
-from sapwood._core.ordering.buckets cimport PITCH, Edges
+from sapwood._core.ordering.buckets cimport Edges
 from sapwood._core.scoring.targets cimport ENTROPY, Targets
 
 cdef enum:
-    CEILING_ROOM = 5 * PITCH  # what follows the ceilings is for working
+    CEILING_ARRAYS = 5  # of `pitch` each; those after the ceilings are for working
 
 
 cdef inline double find_ceilings(
@@ -43,14 +43,14 @@ cdef inline double bound_squares(
         least_sides = smaller(sides, multiply(after, subtract(weight, after)))
         ceiling = floor = furthest = splat(0)
         for c in range(t.n_classes if t.n_labels else 1):
-            sums = e.sums + c * PITCH + j
+            sums = e.sums + c * e.pitch + j
             sum = splat(t.totals[c] if t.n_labels else t.outputs[0].sum)
             start = lean_of(before, load(sums), weight, sum)
             end = lean_of(after, load(sums + 1), weight, sum)
             if t.n_labels:
                 rise = multiply(subtract(load(sums + 1), load(sums)), subtract(weight, sum))
             else:
-                rise = lean_of(load(sums + 2 * PITCH), load(sums + PITCH), weight, sum)
+                rise = lean_of(load(sums + 2 * e.pitch), load(sums + e.pitch), weight, sum)
             lean = add(larger(add(start, rise), subtract(rise, end)), slack)
             ceiling, furthest = add(ceiling, multiply(lean, lean)), add(furthest, lean)
             floor = add(floor, multiply(start, start))
@@ -76,10 +76,10 @@ cdef inline double bound_entropy(
     So within a bucket a class's terms lie under their chord, and the sides' sag only so far below
     theirs. What is left is linear, and highest when the classes that raise it come first.
     """
-    cdef double* side_terms = ceilings + PITCH
-    cdef double* terms = ceilings + 2 * PITCH
-    cdef double* scores = ceilings + 3 * PITCH
-    cdef double* slopes = ceilings + 4 * PITCH
+    cdef double* side_terms = ceilings + e.pitch
+    cdef double* terms = ceilings + 2 * e.pitch
+    cdef double* scores = ceilings + 3 * e.pitch
+    cdef double* slopes = ceilings + 4 * e.pitch
     cdef const double* sums
     cdef Reals weight = splat(t.weight), before, after, within, least_sides, rise, best = splat(0)
     cdef double slack = 1e-8 * t.weight
@@ -99,7 +99,7 @@ cdef inline double bound_entropy(
         store(slopes + j, divide(rise, larger(within, splat(1))))
         store(scores + j, splat(t.impurity * t.weight))
     for c in range(t.n_classes):
-        sums = e.sums + c * PITCH
+        sums = e.sums + c * e.pitch
         find_terms(sums, t.totals[c], e.n_buckets + 1, terms)
         for j from 0 <= j < e.n_buckets by LANES:
             rise = subtract(

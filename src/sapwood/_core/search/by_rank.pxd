@@ -7,7 +7,6 @@ from sapwood._core._bud cimport BY_RANK, Split
 from sapwood._core._node cimport MULTIWAY, OWN_BRANCH, SAW_MISSING, STOPS
 from sapwood._core._random cimport RANDOM_SPLIT, below, draw
 from sapwood._core._simd cimport LANES, is_equal, lowest_bit, mask_bits, splat, store
-from sapwood._core.ordering.buckets cimport fill_buckets
 from sapwood._core.ordering.ranks cimport collect
 from sapwood._core.ordering.runs cimport Run, count_missing, limit_cuts, put_missing_first, rank_at
 from sapwood._core.ordering.tally cimport order_ranks
@@ -16,13 +15,12 @@ from sapwood._core.scoring.labels cimport make_units
 from sapwood._core.scoring.targets cimport GINI_COUNTS, MANY_SQUARES, POISSON, Targets
 from sapwood._core.search.branches cimport Branching, keep_best_threshold, score_branches
 from sapwood._core.search.contest cimport (
-    MAX_SIEVED, Contest, Sieve, constraints_on, free_entries, has_list, is_free, leading_lane,
-    mark_constant, start_run, takes_lead,
+    Contest, constraints_on, free_entries, has_list, is_free, leading_lane, mark_constant,
+    start_run, takes_lead,
 )
 from sapwood._core.search.lanes cimport AllLanes, Bests, HalfLanes, ManyOutputs, scan_lists
 from sapwood._core.search.offers cimport offer_threshold
 from sapwood._core.search.scan cimport Constraints, Cut, best_cut, score_cut
-from sapwood._core.search.sieve cimport sieve
 from sapwood._core.search.subsets cimport (
     Levels, describe_subset, find_class_axis, find_levels, key_at_random, key_by_mean, order_by_key,
     position_after,
@@ -60,20 +58,6 @@ cdef inline void try_ranks(Contest* c, uint32_t feature) noexcept nogil:
             run = &c.waiting[c.n_waiting]
             put_missing_first(run, free_entries(c, True))
             try_thresholds(c, run)
-
-
-cdef inline void try_sieved(Contest* c) noexcept nogil:
-    """Try the features that wait for the sieve."""
-    cdef Sieve* s = &c.sieve
-    cdef Py_ssize_t i, n_failed = 0
-    cdef uint32_t failed[MAX_SIEVED]
-    fill_buckets(s.waiting, s.n_waiting, &c.targets, s.offsets)
-    for i in range(s.n_waiting):
-        if not sieve(c, &s.waiting[i]):
-            failed[n_failed], n_failed = s.waiting[i].feature, n_failed + 1
-    s.n_waiting = 0
-    for i in range(n_failed):  # only now, since they overwrite the collected ranks
-        try_ranks(c, failed[i])
 
 
 cdef inline void try_thresholds(Contest* c, Run* run) noexcept nogil:

@@ -37,9 +37,8 @@ cdef struct Span:
 
 
 cdef struct Sieve:  # see sieve.pxd
-    Py_ssize_t min_rows  # these three as in Routes
+    Py_ssize_t min_rows  # these two as in Routes
     double fineness
-    double most_sifted
     Buckets waiting[MAX_SIEVED]
     Py_ssize_t n_waiting
     bint is_full

@@ -11,12 +11,12 @@ from sapwood._core._simd cimport LANES, prefetch
 from sapwood._core.ordering.planes cimport Flags
 from sapwood._core.ordering.ranks cimport prefetch_stored
 from sapwood._core.search.abreast cimport Block, add_feature, close_block, fits_block, open_block
-from sapwood._core.search.by_rank cimport try_ranks, try_sieved, try_waiting
+from sapwood._core.search.by_rank cimport try_ranks, try_waiting
 from sapwood._core.search.by_value cimport try_values
 from sapwood._core.search.contest cimport Contest, Lead, Span, covers, is_constant
 from sapwood._core.search.drawn_ranks cimport try_drawn_rank
 from sapwood._core.search.flags cimport try_flags
-from sapwood._core.search.sieve cimport joins_sieve
+from sapwood._core.search.sieve cimport joins_sieve, try_sieved
 
 
 cdef struct Candidate:

@@ -5,27 +5,26 @@ the stretches of buckets whose ceilings reach the best score are sorted and swep
 run, which starts with lumps that stand for the rows on its left.
 """
 
-from libc.math cimport sqrt
 from libc.stdint cimport int64_t, uint32_t
 
 from sapwood._core._math cimport bit_length
 from sapwood._core._presort cimport Column, rank_in
-from sapwood._core._simd cimport (
-    LANES, LOW_BITS, Reals, add_if, both, first_lanes, is_at_most, load, prefetch_far, splat,
-    subtract, total,
-)
+from sapwood._core._simd cimport LANES, LOW_BITS, is_at_most, load, mask_bits, prefetch_far, splat
 from sapwood._core.ordering.buckets cimport (
-    MAX_BUCKETS, MAX_CLASSES, PITCH, Buckets, Edges, find_edges, pick_rows, rank_at_edge,
-    send_missing_left,
+    MAX_CLASSES, Buckets, Edges, count_buckets, count_rank, fill_buckets, find_edges, pick_rows,
+    rank_at_edge, send_missing_left,
 )
 from sapwood._core.ordering.planes cimport Field, read_field
-from sapwood._core.ordering.ranks cimport collect
+from sapwood._core.ordering.ranks cimport Ranks, collect
 from sapwood._core.ordering.rough cimport sort_rows
-from sapwood._core.ordering.runs cimport Run
+from sapwood._core.ordering.runs cimport Run, limit_sides
+from sapwood._core.ordering.tally cimport order_ranks
 from sapwood._core.scoring.ceilings cimport find_ceilings
 from sapwood._core.scoring.labels cimport make_units
 from sapwood._core.scoring.targets cimport SQUARES, Targets, Word
-from sapwood._core.search.contest cimport MAX_SIEVED, Contest, constraints_on, has_list, start_run
+from sapwood._core.search.contest cimport (
+    MAX_SIEVED, Contest, constraints_on, free_entries, has_list, start_run,
+)
 from sapwood._core.search.offers cimport offer_threshold
 from sapwood._core.search.scan cimport Cut, best_cut
 
@@ -54,17 +53,16 @@ cdef inline bint joins_sieve(Contest* c, uint32_t feature) noexcept nogil:
         ranks = c.node.fields[feature]
         ranks.plane += c.node.start
     cdef Sample sample = take_sample(c, column, &ranks)
-    if sample.high - sample.low < few_ranks or 4 * sample.n_common > N_SAMPLED:
+    if sample.high - sample.low < few_ranks or 2 * sample.n_common > N_SAMPLED:
         return False
 
     # The buckets reach past the sample's range, so that the outermost ones stay light.
     cdef uint32_t margin = (sample.high - sample.low) // 4
     cdef uint32_t low = sample.low - min(margin, sample.low)
     cdef uint32_t span = min(sample.high + margin, column.missing - 1) - low
-    cdef Py_ssize_t most = <Py_ssize_t>(c.sieve.fineness * sqrt(n_rows // n_classes)) + 1
     cdef Buckets* b = &c.sieve.waiting[c.sieve.n_waiting]
     b.feature, b.low, b.missing = feature, low, column.missing
-    b.shift = bit_length(span // min(most, <Py_ssize_t>MAX_BUCKETS))
+    b.shift = bit_length(span // count_buckets(c.sieve.fineness, n_rows, n_classes))
     b.count, c.sieve.n_waiting = (span >> b.shift) + 1, c.sieve.n_waiting + 1
     c.sieve.is_full = ranks.plane == NULL or c.sieve.n_waiting == MAX_SIEVED
     if ranks.plane == NULL:  # there is room for only one such feature
@@ -90,32 +88,40 @@ cdef inline Sample take_sample(
     return sample
 
 
-cdef inline bint sieve(Contest* c, const Buckets* b) noexcept nogil:
-    """Try a feature whose buckets are filled. Return false if too many rows get through."""
+cdef inline void try_sieved(Contest* c) noexcept nogil:
+    """Try the features that wait."""
+    cdef Py_ssize_t i
+    fill_buckets(
+        c.sieve.waiting, c.sieve.n_waiting, &c.targets, c.sieve.edges.pitch, c.sieve.offsets
+    )
+    for i in range(c.sieve.n_waiting):
+        sieve(c, &c.sieve.waiting[i])
+    c.sieve.n_waiting = 0
+
+
+cdef inline void sieve(Contest* c, const Buckets* b) noexcept nogil:
     cdef Edges* e = &c.sieve.edges
     cdef Run run = start_run(c, b.feature)[0]
     find_edges(e, b, &c.targets)
-    run.count, run.n_missing, run.missing_first = c.node.count, 0, False
+    run.n_missing, run.missing_first = 0, False
     if e.weights[b.count] < c.targets.weight:
-        run.n_missing = run.count - pick_rows(b.ranks, run.count, b.missing, b.missing, &c.ranks)[0]
-    if not sift(c, b, &run):
-        return False
-    if not run.n_missing:
-        return True
-    send_missing_left(e, &c.targets)
-    run.missing_first = True
-    return sift(c, b, &run)
+        run.n_missing = count_rank(b.ranks, c.node.count, b.missing)
+    sift(c, b, &run)
+    if run.n_missing:
+        send_missing_left(e, &c.targets)
+        run.missing_first = True
+        sift(c, b, &run)
 
 
-cdef inline bint sift(Contest* c, const Buckets* b, const Run* run) noexcept nogil:
+cdef inline void sift(Contest* c, const Buckets* b, const Run* run) noexcept nogil:
     """The best edge sets the bar. If it proves to be no cut that is allowed, the lead does."""
     cdef double floor = find_ceilings(&c.sieve.edges, &c.targets, c.sieve.ceilings)
-    if not sweep_above(c, b, run, max(floor, c.lead.merit)):
-        return False
-    return c.lead.merit >= floor or sweep_above(c, b, run, c.lead.merit)
+    sweep_above(c, b, run, max(floor, c.lead.merit))
+    if c.lead.merit < floor:
+        sweep_above(c, b, run, c.lead.merit)
 
 
-cdef inline bint sweep_above(
+cdef inline void sweep_above(
     Contest* c, const Buckets* b, const Run* run, double bar
 ) noexcept nogil:
     """Offer the best cut if it reaches the bar.
@@ -124,64 +130,66 @@ cdef inline bint sweep_above(
     """
     cdef const double* ceilings = c.sieve.ceilings
     cdef const double* weights = c.sieve.edges.weights
-    cdef Py_ssize_t j, first = 0, end = 0, n_buckets = c.sieve.edges.n_buckets
-    cdef double widest_gap = c.targets.weight / 128  # costs as much as a new stretch
-    cdef Reals sifted = splat(0)
-    for j from 0 <= j < n_buckets by LANES:
-        sifted = add_if(
-            both(first_lanes(n_buckets - j), is_at_most(splat(bar), load(ceilings + j))),
-            sifted,
-            subtract(load(weights + j + 1), load(weights + j)),
-        )
-    if total(sifted) > c.sieve.most_sifted * c.targets.weight and not run.column.is_rough:
-        return False
-    for j in range(n_buckets if total(sifted) else 0):
-        if ceilings[j] < bar:
+    cdef Py_ssize_t j = 0, first = 0, end = 0, n_buckets = c.sieve.edges.n_buckets
+    cdef double widest_gap = c.targets.weight / 64  # costs as much as a new stretch
+    while j < n_buckets:
+        if not mask_bits(is_at_most(splat(bar), load(ceilings + j))):
+            j += LANES
             continue
-        if end and weights[j] - weights[end] > widest_gap:
-            sweep_stretch(c, b, run[0], first, end)
-            end = 0
-        first, end = first if end else j, j + 1
+        if ceilings[j] >= bar:
+            if end and weights[j] - weights[end] > widest_gap:
+                sweep_stretch(c, b, run[0], first, end)
+                end = 0
+            first, end = first if end else j, j + 1
+        j += 1
     if end:
         sweep_stretch(c, b, run[0], first, end)
-    return True
 
 
 cdef inline void sweep_stretch(
     Contest* c, const Buckets* b, Run run, Py_ssize_t first_edge, Py_ssize_t end_edge
 ) noexcept nogil:
+    cdef Ranks* r = &c.ranks
+    cdef uint32_t* collected = r.ranks
+    cdef uint32_t* entries = run.entries
     cdef uint32_t low = rank_at_edge(b, first_edge), end = rank_at_edge(b, end_edge)
-    cdef Py_ssize_t i, start, count
+    cdef Py_ssize_t i, n_lumps = 1 if c.targets.scorer == SQUARES else c.targets.n_classes
     if c.sieve.edges.weights[first_edge] == c.sieve.edges.weights[end_edge] or low == b.missing:
         return
-    start, count = pick_rows(b.ranks, run.count, low, end, &c.ranks)
-    cdef Py_ssize_t n_lumps = lump_left(c, first_edge, run.entries)
-    sort_rows(
-        c.ranks.spare, c.ranks.found, count, run.column, &c.node, &c.ranks, run.entries + n_lumps
-    )
-    for i in range(count):
-        prefetch_far(c.targets.units + 2 * <size_t>c.ranks.found[i])
-    run.units, run.n_skipped = c.targets.units, start - n_lumps
-    start += run.missing_first * run.n_missing
-    run.first = n_lumps + max(c.min_rows - start, 1)
-    run.last = run.hole = n_lumps + min(run.count - c.min_rows - start, count - 1)
+    r.ranks, run.entries = free_entries(c, True), entries + n_lumps
+    cdef Py_ssize_t n_lower = pick_rows(b.ranks, c.node.count, low, end, r)
+    cdef Py_ssize_t n_left = n_lower + run.missing_first * run.n_missing, n_picked = r.count
+    if run.column.is_rough:
+        make_units(&c.targets)
+        sort_rows(r.ranks, r.found, r.count, run.column, &c.node, r, run.entries)
+        run.units, run.count, run.hole = c.targets.units, r.count, r.count
+    elif r.low < r.high:
+        order_ranks(r, &c.targets, &c.node, c.min_rows > 1, &run)
+    r.ranks = collected
+    if r.low == r.high and not run.column.is_rough:
+        return
+    for i in range(n_picked if run.merged_ranks == NULL else 0):
+        prefetch_far(run.units + 2 * <size_t>r.found[i])
+
+    limit_sides(&run, c.min_rows - n_left, c.min_rows - (c.node.count - n_left - n_picked))
+    run.entries, run.n_skipped = entries, n_lower - n_lumps
+    run.first, run.last, run.hole = run.first + n_lumps, run.last + n_lumps, run.hole + n_lumps
+    lump_left(c, first_edge, &run)
     cdef Cut cut = best_cut(&c.targets, &run, constraints_on(c, run.feature), c.lead.merit)
     if cut.position:
         offer_threshold(c, &run, cut)
 
 
-cdef inline Py_ssize_t lump_left(Contest* c, Py_ssize_t edge, uint32_t* entries) noexcept nogil:
-    """Put units for all that is left of an edge after the node's own, and return their number."""
+cdef inline void lump_left(Contest* c, Py_ssize_t edge, Run* run) noexcept nogil:
+    """Start a run with units for all that is left of an edge. They lie after the others."""
     cdef const Edges* e = &c.sieve.edges
-    cdef Targets* t = &c.targets
-    cdef Word* lumps = t.units + 2 * t.n_rows
-    cdef Py_ssize_t i
-    make_units(t)
+    cdef const Targets* t = &c.targets
+    cdef Py_ssize_t i, first = t.n_rows if run.merged_ranks == NULL else run.count
+    cdef Word* lumps = <Word*>run.units + 2 * first
     if t.scorer == SQUARES:
-        lumps[0].real, lumps[1].real = e.weights[edge], e.sums[edge + PITCH * (t.n_labels > 0)]
-        entries[0] = t.n_rows
-        return 1
+        lumps[0].real, lumps[1].real = e.weights[edge], e.sums[edge + e.pitch * (t.n_labels > 0)]
+        run.entries[0] = first
+        return
     for i in range(t.n_classes):
-        lumps[2 * i].whole, lumps[2 * i + 1].whole = <int64_t>e.sums[i * PITCH + edge], i
-        entries[i] = t.n_rows + i
-    return t.n_classes
+        lumps[2 * i].whole, lumps[2 * i + 1].whole = <int64_t>e.sums[i * e.pitch + edge], i
+        run.entries[i] = first + i

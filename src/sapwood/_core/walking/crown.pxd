@@ -31,7 +31,7 @@ cdef inline void find_crown(Crown* crown, const Node* nodes, const Stats* stats)
     cdef Py_ssize_t track = 0, count = 0
     cdef uint32_t at, left
     crown.ends[0] = 0
-    while track <= count < MAX_CROWN:
+    while LANES > 1 and track <= count < MAX_CROWN:
         at = crown.ends[track]
         left = nodes[at].first_child
         if left == at or kind_of(nodes + at) != THRESHOLD or stats[at].rows < least_rows:
