@@ -18,7 +18,7 @@ FLAGS = ["/O2", "/fp:precise"] if MSVC else ["-O3", "-ffp-contract=off"]
 # Debugging information would triple the size of a wheel, so only CFLAGS can ask for it.
 FLAGS += [] if MSVC or "-g" in os.environ.get("CFLAGS", "").split() else ["-g0"]
 
-# The splitter and the predictor are compiled once more for each of these, and one build is chosen at import.
+# The splitter and the predictor are compiled once more for each of these; import picks one build.
 AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512vl", "-mavx512dq", "-mavx512bw"]
 X86_BUILDS = {

@@ -97,7 +97,6 @@ typedef __m512i Words;
 #define has_lower_bits(a, b) _mm512_cmplt_epu64_mask(_mm512_castpd_si512(a), _mm512_castpd_si512(b))
 
 #define add_if(mask, a, b) _mm512_mask_add_pd(a, mask, a, b)
-#define also_add_if(mask, a, b) _mm512_mask3_fmadd_pd(b, _mm512_set1_pd(1), a, mask)
 PRIMITIVE Words pack_words(Words a, unsigned chosen) {
     return _mm512_mask_compress_epi32(a, (__mmask16)chosen, a);
 }
@@ -501,7 +500,6 @@ PRIMITIVE Words load_items(const void *from, size_t width) {
 }
 
 #ifndef __AVX512F__
-#define also_add_if(mask, a, b) add_if(mask, a, b)
 #define look_up(table, size, at) gather_items(table, 4, and_words(at, splat_word(LOW_BITS)))
 #endif
 

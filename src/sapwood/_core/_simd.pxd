@@ -60,7 +60,6 @@ cdef extern from "_simd.h" nogil:
     unsigned mask_bits(Mask mask)
     Reals choose(Mask mask, Reals yes, Reals no)
     Reals add_if(Mask mask, Reals a, Reals b)
-    Reals also_add_if(Mask mask, Reals a, Reals b)  # the same, on other units where there are any
 
     # Lanes from `n_lanes` on get any of the others' values, but their inputs must be valid.
     # Lane i gets the pair of doubles that the entry lists[i][at] names.

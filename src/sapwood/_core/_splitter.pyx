@@ -73,7 +73,7 @@ cdef class ExactSplitter(Splitter):
     cdef bint depth_first, lists_are_due
 
     def __init__(self, Columns columns not None, y, n_labels, rules, routes, check, bint consume):
-        # y is rows x outputs. With `consume`, the one tree to come overwrites any rough ranks.
+        # y is rows x outputs. With `consume`, the one tree to come may overwrite the ranks.
         cdef Contest* c = &self.c
         self.arena, self.columns, self.check = Arena(), columns, check
         c.pace = Pace(0, <PyObject*>check)
@@ -169,17 +169,16 @@ cdef class ExactSplitter(Splitter):
         cdef Partition* p = &self.partition
         cdef Py_ssize_t feature, n_rows = self.columns.n_rows
         cdef const Column* column
-        cdef uint32_t* tags
+        cdef uint32_t* tags = p.rows + p.planes.pitch
         cdef double total = weigh_rows(t, n_rows, weights, counts)
         if t.kind == ENTROPY:
             prepare_entropy(t, total, n_rows)
         self.twig_rows = 0 if t.kind == ENTROPY and t.entropy_terms == NULL else self.pair_rows
         p.plane_rows = self.twig_rows + 1
-        if self.n_tags:
-            tags = p.rows + p.planes.pitch
-            t.has_tags = make_tags(t, n_rows, total, tags) if t.n_labels else make_number_tags(
-                t, n_rows, tags
-            )
+        if self.n_tags and t.n_labels:
+            t.has_tags = make_tags(t, n_rows, total, tags)
+        elif self.n_tags:
+            t.has_tags = make_number_tags(t, n_rows, tags)
         fill_planes(&p.planes, c.columns, self.features.count, n_rows)
         fill_flags(&p.planes.flags, c.columns, n_rows)
         cdef Py_ssize_t count = admit_rows(p, t, n_rows)
@@ -199,9 +198,7 @@ cdef class ExactSplitter(Splitter):
         cdef const Field* fields = NULL
         if not bud.is_twig:
             fields = p.planes.fields if has_lists else self.trunk_fields
-        self.c.node = NodeRows(
-            p.rows + start, count, start, p.places, fields, has_lists
-        )
+        self.c.node = NodeRows(p.rows + start, count, start, p.places, fields, has_lists)
 
     cdef void measure(self, const Bud* bud, Measure* measure) noexcept nogil:
         cdef Targets* t = &self.c.targets

@@ -6,7 +6,7 @@ from sapwood._core._bud cimport MAX_TWIG_ROWS
 from sapwood._core._math cimport bit_length
 from sapwood._core._memory cimport Arena
 from sapwood._core._node cimport Share
-from sapwood._core._presort cimport Column, Columns
+from sapwood._core._presort cimport ROUGH_RANKS, Column, Columns
 from sapwood._core._simd cimport LANES, LOW_BITS, PADDING, Reals
 from sapwood._core.ordering.buckets cimport BLOCK_ROWS, MAX_CLASSES, count_buckets
 from sapwood._core.ordering.partition cimport Partition
@@ -97,6 +97,7 @@ cdef inline size_t most_levels(Columns columns) noexcept:
 cdef inline int equip_contest(Contest* c, Arena arena, Columns columns, bint consume) except -1:
     cdef size_t feature, n_rows = columns.n_rows, n_features = columns.n_features
     cdef const Column* column
+    consume &= columns.effort == ROUGH_RANKS  # then only its list reads a column's ranks
     c.columns, c.cells, c.row_stride = columns.columns, columns.cells, columns.row_stride
     c.column_stride, c.has_levels = columns.column_stride, most_levels(columns) > 0
     c.entries = take_words(arena, 2 * LANES * (n_rows + PADDING))
@@ -106,7 +107,7 @@ cdef inline int equip_contest(Contest* c, Arena arena, Columns columns, bint con
     c.lists = <uint32_t**>arena.take(n_features, sizeof(uint32_t*))
     for feature in range(n_features):
         column, c.lists[feature] = &c.columns[feature], NULL
-        if column.is_rough and consume:
+        if column.has_list and column.width == sizeof(uint32_t) and consume:
             c.lists[feature] = <uint32_t*>column.ranks
         elif column.has_list:
             c.lists[feature] = take_words(arena, n_rows)

@@ -11,6 +11,7 @@ from sapwood._model.rules import Rules
 _WIDE = 32  # columns; a longer row of X is not worth fetching whole
 _CACHED_CELLS = 1 << 19
 _CACHED_ROWS = 1 << 16
+_MAX_SIEVED_CLASSES = 32
 
 Ranks = Literal["none", "cheap", "rough", "all"]
 
@@ -74,7 +75,7 @@ def choose_routes(rules: Rules, shape: Shape) -> Routes:
         ranks=ranks,
         planes=n_tried * (32 + 4 * shape.lanes if is_tall else 3 * shape.lanes) // 8,
         carries_numbers=is_tall,
-        sieve_rows=max(400, 64 * shape.n_labels) * (shape.n_labels <= 32),
+        sieve_rows=max(400, 64 * shape.n_labels) * (shape.n_labels <= _MAX_SIEVED_CLASSES),
         abreast_rows=(512 if shape.n_labels > 2 else 128) * abreast,
         ranked_rows=96 if shape.n_features <= _WIDE else 0,
         reads_whole_rows=tries_most or shape.n_features <= _WIDE,

@@ -91,7 +91,7 @@ cdef struct Contest:
 
 cdef inline void begin(Contest* c, Bud* bud) noexcept nogil:
     c.seed, c.split, c.chance.per_freedom, c.lead.merit = bud.site.seed, &bud.split, 0, -INFINITY
-    c.n_waiting = 0
+    c.n_waiting = c.sieve.n_waiting = 0
     c.constraints.lower, c.constraints.upper = bud.allowed.lower, bud.allowed.upper
     if c.min_weight:
         c.constraints.min_weight = c.min_weight / c.targets.weight_unit

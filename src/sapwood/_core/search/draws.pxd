@@ -7,8 +7,8 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 from sapwood._core._math cimport real_of
 from sapwood._core._random cimport fraction
 from sapwood._core._simd cimport (
-    LANES, TOP_BIT, Mask, Reals, add, add_if, also_add_if, both, choose, has_bit, is_at_most,
-    is_equal, is_greater, is_nan, larger, load, multiply, splat, store, subtract,
+    LANES, TOP_BIT, Mask, Reals, add, add_if, both, choose, has_bit, is_at_most, is_equal,
+    is_greater, is_nan, larger, load, multiply, splat, store, subtract,
 )
 from sapwood._core.ordering.runs cimport Run
 from sapwood._core.ordering.tally cimport BANKS
@@ -65,7 +65,7 @@ cdef inline Reals score_draws(
             row = i + bank
             left = goes_left(load(block + row * LANES), thresholds, missing)
             weights[bank] = add_if(left, weights[bank], splat(units[2 * row]))
-            sums[bank] = also_add_if(left, sums[bank], splat(units[2 * row + 1]))
+            sums[bank] = add_if(left, sums[bank], splat(units[2 * row + 1]))
     cdef Reals weight = add(weights[0], weights[1]), sum = add(sums[0], sums[1])
     return larger(
         separation(weight, sum, splat(t.weight), splat(t.outputs[0].sum)), splat(-INFINITY)
