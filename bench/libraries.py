@@ -103,7 +103,10 @@ class YDF(Peer):
         return self
 
     def mean(self, X: Any) -> Any:
-        return self.model.predict({"x": X}, num_threads=1)
+        try:
+            return self.model.predict({"x": X}, num_threads=1)
+        except ValueError:  # its quick engine refuses very large trees
+            return self.model.predict({"x": X}, num_threads=1, use_slow_engine=True)
 
 
 class Biosphere(Peer):
