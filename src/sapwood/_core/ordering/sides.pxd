@@ -87,9 +87,8 @@ cdef inline void fix_between(
     Split* split, const Column* column, const NodeRows* node, const uint32_t* entry
 ) noexcept nogil:
     """Set the threshold between an entry's value and that of the one before."""
-    cdef double low = cell_of(
-        column, node, (entry - 1)[0]
-    )[0], high = cell_of(column, node, entry[0])[0]
+    cdef double low = cell_of(column, node, (entry - 1)[0])[0]
+    cdef double high = cell_of(column, node, entry[0])[0]
     fix_threshold(split, low + 0.0, high + 0.0, False)
 
 
