@@ -139,10 +139,32 @@ def test_many_blocks_of_a_wide_table_through_long_spines(gaps, classes, build):
     plain = list(map(run.nodes_of, trees))
     with_gaps = np.where(X, X, nan)
     ends, means = walk(plain, np.vstack([X[:60], with_gaps[:60]]))
-    assert min(tree.max_depth for tree in trees) > 130
+    assert min(tree.max_depth for tree in trees) > 255
 
     rows = np.random.default_rng(0).integers(60, size=1500)
     rows[gaps] += 60
     table = np.vstack([X[:60], with_gaps[:60]])[rows]
     assert np.array_equal(build(trees).apply(table), ends[rows])
     assert np.array_equal(build(trees).predict(table), means[rows])
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [-1.7e308, -1e308, -1, 0, 1, 1e308, 1.7e308],
+        [0, 5e-324, 1e-323, 2e-323, 1e-310, 1e-300],
+        [1e16 + 2 * step for step in range(40)],
+        [*range(40), 1e12],
+        [-inf, 0, 1, inf],
+        [1, nan],
+        [0, 1],
+    ],
+)
+def test_many_rows_at_and_beside_thresholds_of_any_scale(values, build):
+    """Many rows are first compared in 16 bits, where these values tie or are out of range."""
+    rng = np.random.default_rng(0)
+    case = {"X": rng.choice(values, (300, 2)), "y": rng.random((300, 1)), "levels": [0, 0]}
+    predictor, X, ends, _ = fitted(build, case | {"parameters": FOREST}, 600)
+    has_gap = np.isnan(X).any(axis=1)
+    assert np.array_equal(predictor.apply(X), ends)
+    assert np.array_equal(predictor.apply(X[~has_gap]), ends[~has_gap])

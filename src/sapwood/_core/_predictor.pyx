@@ -10,14 +10,15 @@ import numpy as np
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from sapwood._core._math cimport bit_length
 from sapwood._core._memory cimport Arena, address_of
 from sapwood._core._node cimport (
     GOES_RIGHT, MULTIWAY, THRESHOLD, Node, Share, Stats, kind_of, missing_of,
 )
-from sapwood._core.walking.crown cimport Crown, find_crown
+from sapwood._core.walking.crown cimport Crown, find_crown, grade_crown
+from sapwood._core.walking.grades cimport Scale, Span, no_span, scale_for
 from sapwood._core.walking.levels cimport count_slots, lay_levels, lay_subsets
 from sapwood._core.walking.step cimport WALKERS, AnySplits, Rows, Thresholds, TreeView
 from sapwood._core.walking.tile_walk cimport Foresight, plan_fetch, walk_tiles
@@ -30,6 +31,7 @@ cdef enum:
     BLOCK_BYTES = 1 << 19
     FEW_ROWS = 8
     MAX_KEPT_NODES = 1 << 19
+    MAX_TILED_FEATURES = 1 << 13
 
 cdef object asarray = np.asarray, zeros = np.zeros, ndarray = np.ndarray, float64 = np.float64
 
@@ -58,7 +60,8 @@ cdef class Predictor:
     cdef Arena arena
     cdef list arrays  # keeps alive what the views point to
     cdef TreeView* trees
-    cdef Crown* crowns
+    cdef Crown* crowns  # NULL if rows will never walk as tiles
+    cdef Scale* scales  # by feature
     cdef Py_ssize_t* sizes
     cdef Py_ssize_t n_trees, n_features, width, block_rows, largest, n_nodes
     cdef uint32_t* n_slots  # by feature; see levels.pxd
@@ -76,7 +79,6 @@ cdef class Predictor:
         self.arena, self.arrays, self.only_thresholds, self.is_binary = Arena(), [], True, True
         self.n_slots = <uint32_t*>self.arena.take_zeroed(self.n_features, sizeof(uint32_t))
         self.trees = <TreeView*>self.arena.take(self.n_trees, sizeof(TreeView))
-        self.crowns = <Crown*>self.arena.take(self.n_trees, sizeof(Crown))
         self.sizes = <Py_ssize_t*>self.arena.take(self.n_trees, sizeof(Py_ssize_t))
         for index, tree in enumerate(trees):
             if (tree.n_features, tree.class_counts, tree.n_outputs) != shape:
@@ -90,14 +92,30 @@ cdef class Predictor:
             view.values = <double*>address_of(tree.values)
             view.shares = <Share*>address_of(tree.shares)
             view.share_start = <uint32_t*>address_of(tree.share_start)
-            find_crown(&self.crowns[index], view.nodes, <Stats*>address_of(tree.stats))
             self.survey(view, self.sizes[index])
         for index in range(0 if self.only_thresholds else self.n_features):
             self.table_bytes = max(self.table_bytes, 1 + self.most_tables * self.n_slots[index])
+        if self.is_binary and self.n_features <= min(16 * self.n_trees, <int>MAX_TILED_FEATURES):
+            self.find_crowns(trees)
         # Each block rereads every tree, and each tree rereads the block unless it stays cached.
         block_bytes = max(BLOCK_BYTES, 16 * first.nodes.nbytes)
         self.block_rows = max(block_bytes // (sizeof(double) * self.n_features), 2 * FEW_ROWS)
-        self.block_rows -= self.block_rows % GROUP * (self.block_rows > GROUP)
+        if self.crowns != NULL:
+            self.block_rows = max(self.block_rows // WALKERS, 1) * WALKERS
+
+    cdef find_crowns(self, trees):
+        cdef Span* spans = <Span*>self.arena.take(self.n_features, sizeof(Span))
+        cdef Py_ssize_t i
+        self.crowns = <Crown*>self.arena.take(self.n_trees, sizeof(Crown))
+        self.scales = <Scale*>self.arena.take(self.n_features, sizeof(Scale))
+        for i in range(self.n_features):
+            spans[i] = no_span()
+        for i, tree in enumerate(trees):
+            find_crown(&self.crowns[i], self.trees[i].nodes, <Stats*>address_of(tree.stats), spans)
+        for i in range(self.n_features):
+            self.scales[i] = scale_for(spans[i])
+        for i in range(self.n_trees):
+            grade_crown(&self.crowns[i], self.trees[i].nodes, self.scales)
 
     cdef void survey(self, const TreeView* tree, Py_ssize_t n_nodes) noexcept:
         """Note which kinds of split a tree has."""
@@ -157,7 +175,7 @@ cdef class Predictor:
         cdef Rows rows
         cdef Arena arena = None
         if n_rows >= FEW_ROWS:
-            size = min(((n_rows - 1) // (n_blocks * GROUP) + 1) * GROUP, self.block_rows, n_rows)
+            size = min(((n_rows - 1) // (n_blocks * WALKERS) + 1) * WALKERS, self.block_rows, n_rows)
             visit.keeps_trees = (
                 n_blocks > 2 and self.only_thresholds and self.n_nodes <= MAX_KEPT_NODES
             )
@@ -180,28 +198,29 @@ cdef class Predictor:
     cdef bint tiles_pay(self, Py_ssize_t n_rows) noexcept:
         """Whether so many rows have enough steps to take to repay recasting them and the trees."""
         return (
-            self.is_binary
+            self.crowns != NULL
             and self.largest < (16 if self.only_thresholds else 64) * n_rows
             and self.table_bytes < <size_t>min(1024 * n_rows, 1 << 30)
-            and self.n_features <= min(16 * self.n_trees, 1 << 16)
         )
 
     cdef Arena make_room_for_tiles(self, Py_ssize_t n_rows, Visit* visit):
         cdef Arena arena = Arena()
         cdef Py_ssize_t n_nodes = self.n_nodes if visit.keeps_trees else self.largest
         visit.tiles.keys = <uint64_t*>arena.take(n_rows + GROUP, 16 * self.n_features)
+        visit.tiles.grades = <int16_t*>arena.take(n_rows + WALKERS, 4 * self.n_features)
         visit.room.thresholds = <uint64_t*>arena.take(n_nodes, sizeof(uint64_t))
         visit.room.links = <Link*>arena.take(n_nodes, sizeof(Link))
         if not self.only_thresholds:
             visit.room.masks = <uint32_t*>arena.take(2 * n_nodes + 1, sizeof(uint32_t))
             visit.room.sides = <uint8_t*>arena.take(self.table_bytes, sizeof(uint8_t))
         visit.laid_twins, visit.foresight.blind_steps = -1, bit_length(self.sizes[0]) // 2
+        visit.foresight.fetches_keys = 8 * n_rows * self.n_features > BLOCK_BYTES
         return arena
 
     cdef void visit_tiles(self, Rows rows, Py_ssize_t start, Visit* visit) noexcept nogil:
         cdef LaidTree laid = visit.room
         cdef Py_ssize_t tree, size
-        lay_tiles(&visit.tiles, rows, self.n_features, False)
+        lay_tiles(&visit.tiles, rows, self.n_features, self.scales, False)
         if not self.only_thresholds:
             lay_levels(&visit.tiles, rows, self.n_features, self.n_slots)
         for tree in range(self.n_trees):
@@ -242,8 +261,7 @@ cdef class Predictor:
         self, Py_ssize_t tree, LaidTree laid, Py_ssize_t start, Py_ssize_t n_rows, Visit* visit
     ) noexcept nogil:
         cdef uint32_t ends[WALKERS]
-        cdef Py_ssize_t first, n, i, label
-        cdef bint counts_votes = self.classifies and visit.sums != NULL
+        cdef Py_ssize_t first, n
         cdef const Crown* crown = &self.crowns[tree]
         cdef const Tiles* tiles = &visit.tiles
         for first from 0 <= first < n_rows by WALKERS:
@@ -252,12 +270,31 @@ cdef class Predictor:
                 walk_tiles(<Thresholds*>NULL, laid, crown, tiles, first, n, &visit.foresight, ends)
             else:
                 walk_tiles(<AnySplits*>NULL, laid, crown, tiles, first, n, &visit.foresight, ends)
-            for i in range(n):
-                label = sole_label(&laid, ends[i]) if counts_votes else -1
-                if label >= 0:
-                    visit.sums[(start + first + i) * self.width + label] += 1
-                else:
-                    self.record(visit, start + first + i, tree, ends[i])
+            self.record_laid(tree, &laid, start + first, n, ends, visit)
+
+    cdef inline void record_laid(
+        self,
+        Py_ssize_t tree,
+        const LaidTree* laid,
+        Py_ssize_t start,
+        Py_ssize_t count,
+        const uint32_t* ends,
+        const Visit* visit,
+    ) noexcept nogil:
+        cdef const double* values = self.trees[tree].values
+        cdef double* sums = visit.sums
+        cdef Py_ssize_t i, label, width = self.width
+        cdef bint counts_votes = self.classifies and sums != NULL
+        if sums != NULL and width == 1 and not self.classifies:
+            for i in range(count):
+                sums[start + i] += values[ends[i]]
+            return
+        for i in range(count):
+            label = sole_label(laid, ends[i]) if counts_votes else -1
+            if label >= 0:
+                sums[(start + i) * width + label] += 1
+            else:
+                self.record(visit, start + i, tree, ends[i])
 
     cdef int visit_sparse(self, X, Visit* visit) except -1:
         cdef const int64_t[:] starts = X.indptr.astype(np.int64, copy=False)

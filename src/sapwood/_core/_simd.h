@@ -57,12 +57,13 @@ __declspec(dllimport) int __stdcall IsProcessorFeaturePresent(unsigned long feat
 
 #if defined(__AVX512F__) /* ------------------------------------------------------------------ */
 #include <immintrin.h>
-enum { LANES = 8, WORDS = 16 };
+enum { LANES = 8, WORDS = 16, SHORTS = 32 };
 typedef __m512d Reals;
 typedef __mmask8 Mask;
-typedef __m512i Words;
+typedef __m512i Words, Shorts;
 #define ON_REALS(name) _mm512_##name##_pd
 #define ON_WORDS(name) _mm512_##name##_epi32
+#define ON_SHORTS(name) _mm512_##name##_epi16
 #define COMPARE(a, b, how) _mm512_cmp_pd_mask(a, b, how)
 #define both(a, b) ((Mask)((a) & (b)))
 #define either(a, b) ((Mask)((a) | (b)))
@@ -95,6 +96,9 @@ typedef __m512i Words;
 #define keep_equal(a, b, c) _mm512_maskz_mov_epi32(_mm512_cmpeq_epi32_mask(a, b), c)
 #define load_wholes(from) _mm512_cvtepi32_pd(_mm256_loadu_si256((const __m256i *)(from)))
 #define has_lower_bits(a, b) _mm512_cmplt_epu64_mask(_mm512_castpd_si512(a), _mm512_castpd_si512(b))
+#define replace_short(a, old, b) _mm512_mask_mov_epi16(a, _mm512_cmpeq_epi16_mask(a, old), b)
+#define store_as_shorts(to, a) \
+    _mm_storeu_si128((__m128i *)(to), _mm256_cvtepi32_epi16(_mm512_cvttpd_epi32(a)))
 
 #define add_if(mask, a, b) _mm512_mask_add_pd(a, mask, a, b)
 PRIMITIVE Words pack_words(Words a, unsigned chosen) {
@@ -154,12 +158,13 @@ PRIMITIVE Words with_top_bits(Words a, unsigned bits) {
 
 #elif defined(__AVX2__) /* ------------------------------------------------------------------- */
 #include <immintrin.h>
-enum { LANES = 4, WORDS = 8 };
+enum { LANES = 4, WORDS = 8, SHORTS = 16 };
 typedef __m256d Reals;
 typedef __m256d Mask;
-typedef __m256i Words;
+typedef __m256i Words, Shorts;
 #define ON_REALS(name) _mm256_##name##_pd
 #define ON_WORDS(name) _mm256_##name##_epi32
+#define ON_SHORTS(name) _mm256_##name##_epi16
 #define COMPARE(a, b, how) _mm256_cmp_pd(a, b, how)
 #define both(a, b) _mm256_and_pd(a, b)
 #define either(a, b) _mm256_or_pd(a, b)
@@ -188,6 +193,9 @@ typedef __m256i Words;
 #define LOAD_SHORTS(from) _mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)(from)))
 #define keep_equal(a, b, c) and_words(_mm256_cmpeq_epi32(a, b), c)
 #define load_wholes(from) _mm256_cvtepi32_pd(_mm_loadu_si128((const __m128i *)(from)))
+#define replace_short(a, old, b) _mm256_blendv_epi8(a, b, _mm256_cmpeq_epi16(a, old))
+#define store_as_shorts(to, a) \
+    _mm_storel_epi64((__m128i *)(to), _mm_packs_epi32(_mm256_cvttpd_epi32(a), _mm_setzero_si128()))
 
 #define FOLD_REALS(name, step) \
     PRIMITIVE double name(Reals a) { \
@@ -253,10 +261,11 @@ static uint8_t packing[1 << WORDS][WORDS], numbering[1 << WORDS][WORDS];
 
 #elif defined(__aarch64__) || defined(_M_ARM64) /* ------------------------------------------- */
 #include <arm_neon.h>
-enum { LANES = 2, WORDS = 4 };
+enum { LANES = 2, WORDS = 4, SHORTS = 8 };
 typedef float64x2_t Reals;
 typedef uint64x2_t Mask;
 typedef uint32x4_t Words;
+typedef int16x8_t Shorts;
 static const uint32_t word_bits[WORDS] = {1, 2, 4, 8};
 #define BITS_OF(words) vaddvq_u32(vandq_u32(words, vld1q_u32(word_bits)))
 #define splat(x) vdupq_n_f64(x)
@@ -307,7 +316,17 @@ static const uint32_t word_bits[WORDS] = {1, 2, 4, 8};
 #define count_bits(bits) ((unsigned)(0x4332322132212110ull >> 4 * (bits) & 15))
 #define with_top_bits(a, bits) \
     vbslq_u32(vdupq_n_u32(LOW_BITS), a, vtstq_u32(vdupq_n_u32(bits), vld1q_u32(word_bits)))
+#define splat_short(x) vdupq_n_s16(x)
+#define load_shorts(from) vld1q_s16(from)
+#define store_shorts(to, a) vst1q_s16(to, a)
+#define add_shorts(a, b) vaddq_s16(a, b)
+#define larger_shorts(a, b) vmaxq_s16(a, b)
+#define smaller_shorts(a, b) vminq_s16(a, b)
+#define replace_short(a, old, b) vbslq_s16(vceqq_s16(a, old), b, a)
 
+PRIMITIVE void store_as_shorts(int16_t *to, Reals a) {
+    to[0] = (int16_t)vgetq_lane_f64(a, 0), to[1] = (int16_t)vgetq_lane_f64(a, 1);
+}
 PRIMITIVE Reals larger(Reals a, Reals b) { return choose(is_greater(a, b), a, b); }
 PRIMITIVE Reals smaller(Reals a, Reals b) { return choose(is_greater(b, a), a, b); }
 PRIMITIVE Mask is_nan(Reals a) { return vceqzq_u64(is_equal(a, a)); }
@@ -357,10 +376,11 @@ PRIMITIVE Words pack_words(Words a, unsigned chosen) {
 }
 
 #else /* ------------------------------------------------------------------------------------- */
-enum { LANES = 1, WORDS = 1 };
+enum { LANES = 1, WORDS = 1, SHORTS = 1 };
 typedef double Reals;
 typedef unsigned Mask;
 typedef uint32_t Words;
+typedef int16_t Shorts;
 #define splat(x) ((double)(x))
 #define store(to, a) (*(to) = (a))
 #define add(a, b) ((a) + (b))
@@ -407,6 +427,12 @@ typedef uint32_t Words;
 #define choose_words(bits, yes, no) ((bits) ? (yes) : (no))
 #define lane_numbers() 0.0
 #define is_flagged(entries) (*(entries) >> 31)
+#define splat_short(x) ((Shorts)(x))
+#define load_shorts(from) (*(from))
+#define store_shorts(to, a) (*(to) = (a))
+#define store_as_shorts(to, a) (*(to) = (Shorts)(a))
+#define add_shorts(a, b) ((Shorts)((a) + (b)))
+#define replace_short(a, old, b) ((a) == (old) ? (b) : (a))
 
 PRIMITIVE Reals load(const double *from) { /* which may have been written as a whole number */
     Reals a;
@@ -417,6 +443,8 @@ PRIMITIVE Reals larger(Reals a, Reals b) { return a > b ? a : b; }
 PRIMITIVE Reals smaller(Reals a, Reals b) { return a < b ? a : b; }
 PRIMITIVE Words larger_words(Words a, Words b) { return a > b ? a : b; }
 PRIMITIVE Words smaller_words(Words a, Words b) { return a < b ? a : b; }
+PRIMITIVE Shorts larger_shorts(Shorts a, Shorts b) { return a > b ? a : b; }
+PRIMITIVE Shorts smaller_shorts(Shorts a, Shorts b) { return a < b ? a : b; }
 PRIMITIVE Mask is_nan(Reals a) { return a != a; }
 PRIMITIVE uint64_t bits_in(Reals a) {
     uint64_t bits;
@@ -470,6 +498,12 @@ PRIMITIVE Words gather_items(const void *table, size_t width, Words at) { return
 #define shift_right(a, bits) ON_WORDS(srl)(a, _mm_cvtsi32_si128(bits))
 #define mirror(a) permute(a, ON_WORDS(sub)(splat_word(WORDS - 1), STEPS))
 #define count_bits(bits) ((unsigned)_mm_popcnt_u32(bits))
+#define splat_short(x) ON_SHORTS(set1)(x)
+#define load_shorts(from) load_words(from)
+#define store_shorts(to, a) store_words(to, a)
+#define add_shorts(a, b) ON_SHORTS(add)(a, b)
+#define larger_shorts(a, b) ON_SHORTS(max)(a, b)
+#define smaller_shorts(a, b) ON_SHORTS(min)(a, b)
 PRIMITIVE Words gather_items(const void *table, size_t width, Words at) {
     if (width == 4)
         return GATHER(table, at, 4);

@@ -1,17 +1,19 @@
 """The vector primitives of _simd.h.
 
-Reals holds LANES doubles, and Words holds WORDS 32-bit words; each build has its own numbers.
+Reals holds LANES doubles, Words holds WORDS 32-bit words, and Shorts holds SHORTS signed 16-bit
+numbers; each build has its own sizes.
 `bits` have one bit for each lane or word, the first one lowest.
 """
 
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport uint32_t
+from libc.stdint cimport int16_t, uint32_t
 
 
 cdef extern from "_simd.h" nogil:
     enum:
         LANES
         WORDS
+        SHORTS
     const uint32_t TOP_BIT
     const uint32_t LOW_BITS
 
@@ -20,6 +22,8 @@ cdef extern from "_simd.h" nogil:
     ctypedef struct Mask:
         pass
     ctypedef struct Words:
+        pass
+    ctypedef struct Shorts:
         pass
 
     void prepare_primitives()  # call once, before any other
@@ -104,6 +108,15 @@ cdef extern from "_simd.h" nogil:
     Words exchange(Words a, unsigned distance)  # orders each pair of words i and i ^ distance
     Words gather_items(const void* table, size_t width, Words at)  # of 1, 2 or 4 bytes
     Words load_items(const void* source, size_t width)
+
+    Shorts splat_short(int16_t x)
+    Shorts load_shorts(const int16_t* source)
+    void store_shorts(int16_t* target, Shorts a)
+    void store_as_shorts(int16_t* target, Reals a)  # LANES of them, cut to whole numbers
+    Shorts add_shorts(Shorts a, Shorts b)
+    Shorts larger_shorts(Shorts a, Shorts b)
+    Shorts smaller_shorts(Shorts a, Shorts b)
+    Shorts replace_short(Shorts a, Shorts old, Shorts b)  # b where a equals `old`, and else a
 
 
 cdef enum:

@@ -1,68 +1,88 @@
 """A tree's crown: the splits that so many rows reach that it pays to test them all, as vectors.
 
-Each row carries the number of a *track*. At a split, the rows on its track that go left stay on it,
-and those that go right change to a new one. A lopsided tree has most of its steps in its crown.
+Each row carries the number of a *track*, which leads to a node. A split moves the rows on its track
+to three new ones, by whether their grades are below its threshold's, equal to it or above it. The
+middle track leads back to the split, where an exact step will decide.
 """
 
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int16_t, uint32_t
 
-from sapwood._core._math cimport real_of
-from sapwood._core._node cimport THRESHOLD, Node, Stats, kind_of
+from sapwood._core._node cimport THRESHOLD, Node, Stats, feature_of, kind_of
 from sapwood._core._simd cimport (
-    LANES, Mask, Reals, add, both, choose, has_lower_bits, is_equal, load, splat, store,
+    SHORTS, Shorts, add_shorts, first_lane, larger_shorts, load_shorts, replace_short,
+    smaller_shorts, splat, splat_short, store_shorts,
 )
-from sapwood._core.walking.tiles cimport TILE, LaidTree, column_of
+from sapwood._core.walking.grades cimport Scale, Span, grade, widen
+from sapwood._core.walking.tiles cimport LaidTree, grades_of
 
 cdef enum:
-    MAX_CROWN = 127
+    MAX_CROWN = 255
     AT_ONCE = 8  # vectors of rows
 
 
-cdef struct Crown:
-    Py_ssize_t n_splits
-    uint32_t splits[MAX_CROWN]    # split i starts track i + 1
-    uint8_t tracks[MAX_CROWN]     # the one that each split lies on
-    uint32_t ends[MAX_CROWN + 1]  # the node at which each track leaves the crown
+cdef struct Fork:  # a split of the crown
+    uint32_t node
+    int16_t track
+    int16_t offset  # added to the threshold's grade, it gives the middle track
 
 
-cdef inline void find_crown(Crown* crown, const Node* nodes, const Stats* stats) noexcept nogil:
+cdef struct Crown:  # fork i starts the tracks 3i + 1 to 3i + 3
+    Py_ssize_t n_forks
+    Fork forks[MAX_CROWN]
+    uint32_t ends[3 * MAX_CROWN + 1]  # by track
+
+
+cdef inline void find_crown(
+    Crown* crown, const Node* nodes, const Stats* stats, Span* spans
+) noexcept nogil:
     """Take the splits at thresholds that had a great enough share of the training rows."""
-    cdef double least_rows = stats[0].rows / (1.75 * LANES)  # a step costs as much as two vectors
+    cdef double least_rows = stats[0].rows / (2.5 * SHORTS)  # a step costs as many vectors
     cdef Py_ssize_t track = 0, count = 0
     cdef uint32_t at, left
     crown.ends[0] = 0
-    while LANES > 1 and track <= count < MAX_CROWN:
+    while SHORTS > 1 and track <= 3 * count and count < MAX_CROWN:
         at = crown.ends[track]
         left = nodes[at].first_child
-        if left == at or kind_of(nodes + at) != THRESHOLD or stats[at].rows < least_rows:
-            track += 1
-            continue
-        crown.splits[count], crown.tracks[count], count = at, track, count + 1
-        crown.ends[track], crown.ends[count] = left, left + 1
-    crown.n_splits = count
+        if left != at and kind_of(nodes + at) == THRESHOLD and stats[at].rows >= least_rows:
+            widen(&spans[feature_of(nodes + at)], nodes[at].threshold)
+            crown.forks[count], count = Fork(at, track, 0), count + 1
+            crown.ends[3 * count - 2], crown.ends[3 * count - 1] = left, at
+            crown.ends[3 * count] = left + 1
+        track += 1 + (track % 3 == 1)
+    crown.n_forks = count
+
+
+cdef inline void grade_crown(Crown* crown, const Node* nodes, const Scale* scales) noexcept nogil:
+    cdef const Node* node
+    cdef Py_ssize_t i
+    for i in range(crown.n_forks):
+        node = nodes + crown.forks[i].node
+        crown.forks[i].offset = 3 * i + 2 - <int>first_lane(
+            grade(splat(node.threshold), scales[feature_of(node)])
+        )
 
 
 cdef inline void cross_crown(
-    const Crown* crown, const LaidTree* tree, const uint64_t* keys, size_t tile_size, uint32_t* ends
+    const Crown* crown, const LaidTree* tree, const int16_t* grades, uint32_t* ends
 ) noexcept nogil:
     """Set the nodes at which AT_ONCE vectors of rows leave the crown."""
-    cdef Reals tracks[AT_ONCE]
-    cdef double last_tracks[AT_ONCE * LANES]
-    cdef Reals threshold, key, track, new_track = splat(0)
-    cdef Mask goes_right
-    cdef const uint64_t* column
-    cdef Py_ssize_t split, i
+    cdef Shorts tracks[AT_ONCE]
+    cdef int16_t last_tracks[AT_ONCE * SHORTS]
+    cdef Shorts taken, left = splat_short(-2), right = splat_short(0)
+    cdef const int16_t* column
+    cdef Fork fork
+    cdef Py_ssize_t i, j
     for i in range(AT_ONCE):
-        tracks[i] = new_track
-    for split in range(crown.n_splits):
-        column = column_of(tree, crown.splits[split], keys)
-        threshold = splat(real_of(tree.thresholds[crown.splits[split]]))
-        track, new_track = splat(crown.tracks[split]), add(new_track, splat(1))
+        tracks[i] = right
+    for j in range(crown.n_forks):
+        fork = crown.forks[j]
+        column = grades_of(tree, fork.node, grades)
+        left, right = add_shorts(left, splat_short(3)), add_shorts(right, splat_short(3))
         for i in range(AT_ONCE):
-            key = load(<const double*>column + i * LANES // TILE * tile_size + i * LANES % TILE)
-            goes_right = both(is_equal(tracks[i], track), has_lower_bits(threshold, key))
-            tracks[i] = choose(goes_right, new_track, tracks[i])
+            taken = add_shorts(load_shorts(column + i * SHORTS), splat_short(fork.offset))
+            taken = smaller_shorts(larger_shorts(taken, left), right)
+            tracks[i] = replace_short(tracks[i], splat_short(fork.track), taken)
     for i in range(AT_ONCE):
-        store(last_tracks + i * LANES, tracks[i])
-    for i in range(AT_ONCE * LANES):
-        ends[i] = crown.ends[<int>last_tracks[i]]
+        store_shorts(last_tracks + i * SHORTS, tracks[i])
+    for i in range(AT_ONCE * SHORTS):
+        ends[i] = crown.ends[last_tracks[i]]

@@ -2,10 +2,10 @@
 
 from libc.stdint cimport uint32_t, uint64_t
 
-from sapwood._core._simd cimport LANES, prefetch_far
+from sapwood._core._simd cimport SHORTS, prefetch_far
 from sapwood._core.walking.crown cimport AT_ONCE, Crown, cross_crown
 from sapwood._core.walking.step cimport WALKERS, AnySplits, Splits
-from sapwood._core.walking.tiles cimport GROUP, TILE, LaidTree, Tiles, column_of
+from sapwood._core.walking.tiles cimport GROUP, TILE, LaidTree, Tiles, column_of, grades_from
 
 cdef enum:
     STEPS_BETWEEN_RETIRING = 2
@@ -17,8 +17,9 @@ cdef struct Fetch:  # brings memory nearer, a little with each tile
 
 
 cdef struct Foresight:
-    Fetch fetches[2]  # of the tree to come
-    int blind_steps   # taken before anyone is retired; adapts to the trees
+    Fetch fetches[2]   # of the tree to come
+    bint fetches_keys  # of the next group, where the block is too large for the cache
+    int blind_steps    # taken before anyone is retired; adapts to the trees
 
 
 cdef struct TileWalker:
@@ -57,23 +58,22 @@ cdef inline void walk_tiles(
     Foresight* foresight,
     uint32_t* ends,
 ) noexcept nogil:
-    """Set the nodes at which up to WALKERS rows end. The first row starts a group."""
+    """Set the nodes at which up to WALKERS rows end. The first row is a multiple of that."""
     cdef size_t i, first, end, node, n_walking = 0, tile_size = tiles.tile_size
     cdef const uint64_t* keys = tiles.keys + first_row // TILE * tile_size
     cdef TileWalker walkers[WALKERS]
     cdef uint32_t rows[WALKERS]
     cdef TileWalker walker
+    for i from 0 <= i < count by AT_ONCE * SHORTS:
+        cross_crown(crown, &tree, grades_from(tiles, first_row + i), ends + i)
     for first from 0 <= first < count by GROUP:
         end = min(first + GROUP, count)
-        for i from first <= i < end by AT_ONCE * LANES:
-            cross_crown(crown, &tree, keys + i // TILE * tile_size, tile_size, ends + i)
         walk_blindly(splits, tree, keys, tile_size, first, end, foresight, ends)
     for i in range(count):
-        node = step(splits, &tree, ends[i], keys, tiles.first_keys[i])
-        rows[n_walking], n_walking, ends[i] = i, n_walking + (node != ends[i]), node
+        rows[n_walking], n_walking = i, n_walking + (tree.links[ends[i]].first_child != ends[i])
     for i in range(n_walking):
         walkers[i] = TileWalker(ends[rows[i]], tiles.first_keys[rows[i]])
-    foresight.blind_steps = max(foresight.blind_steps + (1 if 3 * n_walking > count else -1), 0)
+    foresight.blind_steps = max(foresight.blind_steps + (1 if 4 * n_walking > count else -1), 0)
     while n_walking:
         count, n_walking = n_walking, 0
         for _ in range(STEPS_BETWEEN_RETIRING):
@@ -83,7 +83,7 @@ cdef inline void walk_tiles(
             walker = walkers[i]
             ends[rows[i]] = node = step(splits, &tree, walker.node, keys, walker.key)
             walkers[n_walking], rows[n_walking] = TileWalker(node, walker.key), rows[i]
-            n_walking += node != walker.node
+            n_walking += node != tree.links[node].first_child
 
 
 cdef inline void walk_blindly(
@@ -96,11 +96,14 @@ cdef inline void walk_blindly(
     Foresight* foresight,
     uint32_t* nodes,
 ) noexcept nogil:
-    cdef const uint64_t* tile
+    cdef const uint64_t* tile = keys + end // TILE * tile_size
     cdef size_t first, lane
+    cdef Fetch ahead = Fetch(<const char*>tile, tile_size // TILE * foresight.fetches_keys)
+    ahead.n_lines *= ahead.n_lines <= 2 * TILE * <size_t>foresight.blind_steps  # or few are read
     for first from first_row <= first < end by TILE:
         fetch_some(&foresight.fetches[0])
         fetch_some(&foresight.fetches[1])
+        fetch_some(&ahead)
     for _ in range(foresight.blind_steps):
         tile = keys + first_row // TILE * tile_size
         for first from first_row <= first < end by TILE:
