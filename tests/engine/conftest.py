@@ -20,6 +20,7 @@ ROUTES = {
     "flags": Routes(lists=True, pair_rows=2, unlisted_ranks=40, flag_ranks=17),
     "sorted ranks": Routes(lists=False, cells_per_row=0, pair_rows=0, planes=99),
     "tallied ranks": Routes(lists=False, cells_per_row=16, pair_rows=0),
+    "whole columns": Routes(lists=False, pair_rows=2, member_rows=1, member_columns=0),
     "abreast": Routes(lists=False, abreast_rows=512, pair_rows=3, ranked_rows=9),
     "pairs": Routes(lists=False, pair_rows=48, reads_whole_rows=False),
 }

@@ -6,11 +6,13 @@ cdef enum:
 
 cdef class Arena:
     cdef void** blocks  # each block begins with a link to the one before
-    cdef size_t stagger
+    cdef char* slab     # its unused part
+    cdef size_t slab_size, stagger
+    cdef int open_slab(self, size_t size) except -1
     cdef void* take(self, size_t count, size_t size) except NULL
     cdef void* take_zeroed(self, size_t count, size_t size) except NULL
-    cdef size_t _padded(self, size_t size) noexcept
-    cdef void* _adopt(self, void* block, size_t size) except NULL
+    cdef char* _take(self, size_t size, bint zeroed) except NULL
+    cdef char* _allocate(self, size_t size, bint zeroed) except NULL
 
 
 # Memory that can grow. Its owner frees `data`.

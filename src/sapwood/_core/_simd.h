@@ -40,6 +40,7 @@ __declspec(dllimport) int __stdcall IsProcessorFeaturePresent(unsigned long feat
 
 /* Doubling an entry drops its top bit. */
 #define UNIT(lane) (units + (uint32_t)(2 * lists[lane][at]))
+#define PAIR(lane) ((const double *)(firsts[lane] + offset))
 #define FIELD(lane) (*(const double *)(row + offsets[lane]))
 #define EACH(lane) (*(const double *)(firsts[lane] + offsets[lane]))
 #define CELL(lane) (*(const double *)(first + rows[lane] * stride))
@@ -112,14 +113,11 @@ PRIMITIVE void store_pairs(double *to, Reals a, Reals b) {
 PRIMITIVE Reals join(__m256d a, __m256d b) {
     return _mm512_insertf64x4(_mm512_castpd256_pd512(a), b, 1);
 }
-PRIMITIVE void load_units(const double *units, const uint32_t *const *lists, size_t n_lanes,
-                          size_t at, Reals *first, Reals *second) {
-    __m256d a = _mm256_loadu2_m128d(UNIT(2), UNIT(0)), b = _mm256_loadu2_m128d(UNIT(3), UNIT(1));
-    Reals even = join(a, n_lanes > 4 ? _mm256_loadu2_m128d(UNIT(6), UNIT(4)) : a);
-    Reals odd = join(b, n_lanes > 4 ? _mm256_loadu2_m128d(UNIT(7), UNIT(5)) : b);
-    *first = _mm512_unpacklo_pd(even, odd);
-    *second = _mm512_unpackhi_pd(even, odd);
-}
+#define UNZIP(AT, n_lanes) \
+    __m256d a = _mm256_loadu2_m128d(AT(2), AT(0)), b = _mm256_loadu2_m128d(AT(3), AT(1)); \
+    Reals even = join(a, n_lanes > 4 ? _mm256_loadu2_m128d(AT(6), AT(4)) : a); \
+    Reals odd = join(b, n_lanes > 4 ? _mm256_loadu2_m128d(AT(7), AT(5)) : b); \
+    *first = _mm512_unpacklo_pd(even, odd), *second = _mm512_unpackhi_pd(even, odd)
 PRIMITIVE Reals load_fields(const char *row, const ptrdiff_t *offsets, size_t n_lanes) {
     return join(FOUR(FIELD, 0), n_lanes > 4 ? FOUR(FIELD, 4) : FOUR(FIELD, 0));
 }
@@ -225,12 +223,9 @@ PRIMITIVE void store_pairs(double *to, Reals a, Reals b) {
     _mm256_storeu_pd(to, _mm256_permute2f128_pd(even, odd, 0x20));
     _mm256_storeu_pd(to + 4, _mm256_permute2f128_pd(even, odd, 0x31));
 }
-PRIMITIVE void load_units(const double *units, const uint32_t *const *lists, size_t n_lanes,
-                          size_t at, Reals *first, Reals *second) {
-    Reals even = _mm256_loadu2_m128d(UNIT(2), UNIT(0)), odd = _mm256_loadu2_m128d(UNIT(3), UNIT(1));
-    *first = _mm256_unpacklo_pd(even, odd);
-    *second = _mm256_unpackhi_pd(even, odd);
-}
+#define UNZIP(AT, n_lanes) \
+    Reals even = _mm256_loadu2_m128d(AT(2), AT(0)), odd = _mm256_loadu2_m128d(AT(3), AT(1)); \
+    *first = _mm256_unpacklo_pd(even, odd), *second = _mm256_unpackhi_pd(even, odd)
 PRIMITIVE Reals load_fields(const char *row, const ptrdiff_t *offsets, size_t n_lanes) {
     return FOUR(FIELD, 0);
 }
@@ -337,12 +332,9 @@ PRIMITIVE void store_pairs(double *to, Reals a, Reals b) {
     vst1q_f64(to, vzip1q_f64(a, b));
     vst1q_f64(to + 2, vzip2q_f64(a, b));
 }
-PRIMITIVE void load_units(const double *units, const uint32_t *const *lists, size_t n_lanes,
-                          size_t at, Reals *first, Reals *second) {
-    Reals a = vld1q_f64(UNIT(0)), b = vld1q_f64(UNIT(1));
-    *first = vzip1q_f64(a, b);
-    *second = vzip2q_f64(a, b);
-}
+#define UNZIP(AT, n_lanes) \
+    Reals a = vld1q_f64(AT(0)), b = vld1q_f64(AT(1)); \
+    *first = vzip1q_f64(a, b), *second = vzip2q_f64(a, b)
 PRIMITIVE Reals load_fields(const char *row, const ptrdiff_t *offsets, size_t n_lanes) {
     return vcombine_f64(vld1_f64(&FIELD(0)), vld1_f64(&FIELD(1)));
 }
@@ -459,10 +451,7 @@ PRIMITIVE Reals leading_power(Reals a) {
     return a;
 }
 PRIMITIVE void store_pairs(double *to, Reals a, Reals b) { to[0] = a, to[1] = b; }
-PRIMITIVE void load_units(const double *units, const uint32_t *const *lists, size_t n_lanes,
-                          size_t at, Reals *first, Reals *second) {
-    *first = UNIT(0)[0], *second = UNIT(0)[1];
-}
+#define UNZIP(AT, n_lanes) *first = AT(0)[0], *second = AT(0)[1]
 PRIMITIVE Reals load_fields(const char *row, const ptrdiff_t *offsets, size_t n_lanes) {
     return FIELD(0);
 }
@@ -511,6 +500,15 @@ PRIMITIVE Words gather_items(const void *table, size_t width, Words at) {
                      splat_word(width == 1 ? 0xff : 0xffff));
 }
 #endif
+
+PRIMITIVE void load_units(const double *units, const uint32_t *const *lists, size_t n_lanes,
+                          size_t at, Reals *first, Reals *second) {
+    UNZIP(UNIT, n_lanes);
+}
+PRIMITIVE void load_pairs(const char *const *firsts, ptrdiff_t offset, Reals *first,
+                          Reals *second) {
+    UNZIP(PAIR, LANES);
+}
 
 PRIMITIVE void add_pair(double *to, const double *from) {
     double first = to[0] + from[0], second = to[1] + from[1];

@@ -75,6 +75,7 @@ cdef extern from "_simd.h" nogil:
         Reals* first,
         Reals* second,
     )
+    void load_pairs(const char** firsts, ptrdiff_t offset, Reals* first, Reals* second)
     Reals load_fields(const char* row, const ptrdiff_t* offsets, size_t n_lanes)
     Reals load_cells(const char* first, const uint32_t* rows, ptrdiff_t stride)
     Reals load_each(const char** firsts, const ptrdiff_t* offsets)

@@ -17,11 +17,12 @@ from sapwood._core._memory cimport Arena
 from sapwood._core._node cimport LISTED_LEFT, THRESHOLD, is_subset
 from sapwood._core._pace cimport Pace, spend
 from sapwood._core._presort cimport ALL_RANKS, ROUGH_RANKS, Column, Columns
-from sapwood._core._simd cimport LANES, prepare_primitives
+from sapwood._core._simd cimport LANES, WORDS, prepare_primitives
 from sapwood._core._workspace cimport (
-    equip_contest, equip_features, equip_partition, equip_planes, equip_sieve, list_flags,
-    take_trunk_fields, take_twig_search,
+    BYTES_PER_ROW, count_gathered, equip_contest, equip_features, equip_partition, equip_planes,
+    equip_sieve, list_flags, take_trunk_fields, take_twig_search, take_words,
 )
+from sapwood._core.ordering.ranks cimport mark_members
 from sapwood._core.ordering.lists cimport divide_list, sort_list
 from sapwood._core.ordering.partition cimport Partition, admit_rows, divide_node, number_moves
 from sapwood._core.ordering.planes cimport (
@@ -67,8 +68,9 @@ cdef class ExactSplitter(Splitter):
     cdef Partition partition
     cdef TwigSearch* twig_search
     cdef Field* trunk_fields  # for the nodes that are too large for lists
+    cdef uint32_t* members
     cdef Py_ssize_t n_tags    # planes
-    cdef Py_ssize_t pair_rows, list_rows  # as in Routes
+    cdef Py_ssize_t pair_rows, list_rows, member_rows  # as in Routes
     cdef double min_weight_fraction
     cdef bint depth_first, lists_are_due
 
@@ -76,6 +78,7 @@ cdef class ExactSplitter(Splitter):
         # y is rows x outputs. With `consume`, the one tree to come may overwrite the ranks.
         cdef Contest* c = &self.c
         self.arena, self.columns, self.check = Arena(), columns, check
+        self.arena.open_slab(columns.n_rows * BYTES_PER_ROW)
         c.pace = Pace(0, <PyObject*>check)
         c.targets.n_outputs, c.targets.n_labels = y.shape[1], n_labels
         self.n_values = 0 if n_labels else y.shape[1]
@@ -132,6 +135,11 @@ cdef class ExactSplitter(Splitter):
         equip_planes(planes, f, self.arena, self.columns, self.n_tags, routes.planes)
         self.c.targets.tag_pitch = planes.pitch
         self.trunk_fields = take_trunk_fields(self.arena, c, planes, f.count)
+
+        self.member_rows = INT32_MAX
+        if is_dense and count_gathered(c, f, planes) * f.n_tried >= routes.member_columns * f.count:
+            self.members = take_words(self.arena, self.columns.n_rows // WORDS)
+            self.member_rows = routes.member_rows
 
         is_plain &= t.kind != POISSON and t.kind != ABSOLUTE_ERROR
         self.c.sieve.min_rows = self.list_rows = INT32_MAX - 1
@@ -198,7 +206,7 @@ cdef class ExactSplitter(Splitter):
         cdef const Field* fields = NULL
         if not bud.is_twig:
             fields = p.planes.fields if has_lists else self.trunk_fields
-        self.c.node = NodeRows(p.rows + start, count, start, p.places, fields, has_lists)
+        self.c.node = NodeRows(p.rows + start, count, start, p.places, fields, has_lists, NULL)
 
     cdef void measure(self, const Bud* bud, Measure* measure) noexcept nogil:
         cdef Targets* t = &self.c.targets
@@ -234,6 +242,9 @@ cdef class ExactSplitter(Splitter):
             self.divide_lists()
         if self.c.node.has_lists and bud.parent_rows > self.list_rows:
             self.sort_lists()
+        if self.c.node.count >= self.member_rows and not bud.is_twig:
+            mark_members(self.members, &self.c.node)
+            self.c.node.members = self.members
         begin(&self.c, bud)
         return 0
 

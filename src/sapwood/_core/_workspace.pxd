@@ -6,7 +6,7 @@ from sapwood._core._bud cimport MAX_TWIG_ROWS
 from sapwood._core._math cimport bit_length
 from sapwood._core._memory cimport Arena
 from sapwood._core._node cimport Share
-from sapwood._core._presort cimport ROUGH_RANKS, Column, Columns
+from sapwood._core._presort cimport NO_RANK, ROUGH_RANKS, Column, Columns
 from sapwood._core._simd cimport LANES, LOW_BITS, PADDING, Reals
 from sapwood._core.ordering.buckets cimport BLOCK_ROWS, MAX_CLASSES, count_buckets
 from sapwood._core.ordering.partition cimport Partition
@@ -23,6 +23,9 @@ from sapwood._core.search.subsets cimport Level, Levels
 from sapwood._core.twigs.columns cimport MAX_FETCHED_BYTES
 from sapwood._core.twigs.measure cimport COLUMN
 from sapwood._core.twigs.search cimport TwigSearch
+
+cdef enum:
+    BYTES_PER_ROW = 400  # about what all the blocks below come to
 
 
 cdef inline uint32_t* take_words(Arena arena, size_t count) except NULL:
@@ -177,6 +180,12 @@ cdef inline TwigSearch* take_twig_search(
     w.reader.fetched_bytes = row_bytes * (
         reads_whole_rows and c.column_stride == sizeof(double) and row_bytes <= MAX_FETCHED_BYTES
     )
+    w.reader.all_columns = NULL
+    if w.reader.fetched_bytes and f.n_tried == f.count > 1:
+        w.reader.all_columns = <double*>arena.take(f.count, COLUMN * sizeof(double))
+    w.may_miss = False
+    for i in range(f.count):
+        w.may_miss |= c.columns[i].has_missing or c.columns[i].ranks == NULL
     return w
 
 
@@ -230,6 +239,17 @@ cdef inline int equip_planes(
         if plane_of[feature]:
             p.fields[feature].plane = p.words + (n_tags + plane_of[feature]) * p.pitch
     return 0
+
+
+cdef inline Py_ssize_t count_gathered(const Contest* c, const Features* f, const Planes* p) noexcept:
+    """How many columns have all their ranks fetched from the table, whenever they are tried."""
+    cdef Py_ssize_t i, count = 0
+    cdef const Column* column
+    for i in range(f.n_unflagged):
+        column = &c.columns[f.unflagged[i]]
+        if column.ranks != NULL and not column.has_list and column.common == NO_RANK:
+            count += p.fields[f.unflagged[i]].plane == NULL
+    return count
 
 
 cdef inline int equip_partition(Partition* p, Arena arena, Columns columns) except -1:

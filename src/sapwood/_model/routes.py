@@ -38,6 +38,8 @@ class Routes(NamedTuple):
     flag_ranks: int = 0  # and with no more than these, flags
     ranks: Ranks = "all"  # see Effort in _presort.pxd
     planes: int = 0  # if the ranks fit in so many they travel with the rows; else they are gathered
+    member_rows: int = 1 << 30  # a node with so many rows reads whole columns instead,
+    member_columns: int = 4  # if it would gather so many
     carries_numbers: bool = False  # a regression's targets travel too
     cells_per_row: float = 1.5  # ranks are tallied if that takes no more cells, and else sorted
     sieve_rows: int = 0  # a node with so many rows sieves its features; 0 for none
@@ -74,6 +76,7 @@ def choose_routes(rules: Rules, shape: Shape) -> Routes:
         flag_ranks=flag_ranks,
         ranks=ranks,
         planes=n_tried * (32 + 4 * shape.lanes if is_tall else 3 * shape.lanes) // 8,
+        member_rows=shape.n_rows // 12 + 64,
         carries_numbers=is_tall,
         sieve_rows=max(400, 64 * shape.n_labels) * (shape.n_labels <= _MAX_SIEVED_CLASSES),
         abreast_rows=(512 if shape.n_labels > 2 else 128) * abreast,

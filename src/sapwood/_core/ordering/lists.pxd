@@ -20,35 +20,39 @@ from sapwood._core.ordering.rough cimport sort_rows
 from sapwood._core.ordering.runs cimport NodeRows
 
 
-cdef struct Side:
-    uint32_t* end
-    unsigned pending_flag  # the value has changed since this side's last entry
+cdef struct Ends:
+    uint32_t* left  # the ends
+    uint32_t* right
+    unsigned left_carry  # the value has changed since this side's last entry
+    unsigned right_carry
 
 
-cdef inline void append(Side* side, Words entries, unsigned chosen, unsigned flags) noexcept nogil:
-    """Append the chosen entries. An entry that is left out passes its flag on to the next."""
+cdef inline void append(Ends* s, Words moved, unsigned flags, unsigned live) noexcept nogil:
+    """Append each entry to its side. An entry passes its flag on to the other side's next."""
     # Added to a stretch of ones, a flag carries into the first zero after it.
-    cdef unsigned others = chosen ^ ALL_WORDS
-    cdef unsigned carried = others + (flags & others) + side.pending_flag
-    store_words(side.end, pack_words(with_top_bits(entries, carried | flags), chosen))
-    side.end += count_bits(chosen)
-    side.pending_flag = carried >> WORDS
+    cdef unsigned right = top_bits(moved), left = right ^ ALL_WORDS
+    cdef unsigned to_left = right + (flags & right) + s.left_carry
+    cdef unsigned to_right = left + (flags & left) + s.right_carry
+    moved = with_top_bits(moved, flags | to_left & left | to_right & right)
+    store_words(s.left, pack_words(moved, left & live))
+    store_words(s.right, pack_words(moved, right & live))
+    s.left, s.right = s.left + count_bits(left), s.right + count_bits(right)
+    s.left_carry, s.right_carry = to_left >> WORDS, to_right >> WORDS
 
 
 cdef inline void divide_list(
     uint32_t* entries, Py_ssize_t count, Py_ssize_t n_left, const uint32_t* moves, uint32_t* spare
 ) noexcept nogil:
     """Put the left child's entries before the right's, keeping their order."""
-    cdef Words beyond = load_words(entries + count), block, moved
-    cdef Side left = Side(entries, 0), right = Side(spare, 0)
-    cdef unsigned live, goes_right
-    cdef Py_ssize_t i
-    for i from 0 <= i < count by WORDS:
-        block, live = load_words(entries + i), first_bits(count - i)
-        moved = look_up(moves, count, choose_words(live, block, splat_word(0)))  # ranks may follow
-        goes_right = top_bits(moved)
-        append(&left, moved, live & ~goes_right, top_bits(block))
-        append(&right, moved, live & goes_right, top_bits(block))
+    cdef Words beyond = load_words(entries + count), block
+    cdef Ends s = Ends(entries, spare, 0, 0)
+    cdef Py_ssize_t i, last = (count - 1) & -WORDS
+    for i from 0 <= i < last by WORDS:
+        block = load_words(entries + i)
+        append(&s, look_up(moves, count, block), top_bits(block), ALL_WORDS)
+    cdef unsigned live = first_bits(count - last)
+    block = choose_words(live, load_words(entries + last), splat_word(0))  # ranks may follow
+    append(&s, look_up(moves, count, block), top_bits(block), live)
     for i from 0 <= i < count - n_left by WORDS:
         store_words(entries + n_left + i, load_words(spare + i))
     store_words(entries + count, beyond)

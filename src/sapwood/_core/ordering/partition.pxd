@@ -5,7 +5,7 @@ from libc.string cimport memcpy, memset
 
 from sapwood._core._bud cimport Split
 from sapwood._core._presort cimport Column
-from sapwood._core._simd cimport TOP_BIT, WORDS, count_bits, number, store_words
+from sapwood._core._simd cimport TOP_BIT, WORDS, count_bits, first_bits, number, store_words
 from sapwood._core.ordering.planes cimport Planes, divide_plane, keep_items
 from sapwood._core.ordering.ranks cimport Ranks
 from sapwood._core.ordering.runs cimport NodeRows
@@ -63,6 +63,8 @@ cdef inline void divide_node(
 
 cdef inline void divide_in_two(Partition* p, const NodeRows* node) noexcept nogil:
     cdef uint32_t* words = p.rows + node.start
+    cdef size_t last = (node.count - 1) // WORDS
+    p.sides.bits[last] &= first_bits(node.count - last * WORDS)
     cdef Py_ssize_t plane, n_left = divide_plane(words, node.count, p.sides.bits, p.spare)
     if max(n_left, node.count - n_left) >= p.plane_rows:
         for plane in range(1, p.planes.count):

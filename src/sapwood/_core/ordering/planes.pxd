@@ -9,8 +9,8 @@ from libc.stdint cimport uint32_t
 
 from sapwood._core._presort cimport Column
 from sapwood._core._simd cimport (
-    WORDS, Words, add_words, choose_words, count_bits, first_bits, greater_bits, load_items,
-    load_words, pack_words, shift_left, splat_word, store_words, top_bits,
+    ALL_WORDS, WORDS, Words, add_words, choose_words, count_bits, first_bits, greater_bits,
+    load_items, load_words, pack_words, shift_left, splat_word, store_words, top_bits,
 )
 
 cdef enum:
@@ -100,16 +100,19 @@ cdef inline void keep_items(
 cdef inline Py_ssize_t divide_plane(
     uint32_t* words, Py_ssize_t count, const uint32_t* sides, uint32_t* spare
 ) noexcept nogil:
-    """Put the left side's words first, keeping their order, and return their number."""
-    cdef Py_ssize_t i, n_left = 0, n_right = 0
+    """Put the left side's words first, keeping their order, and return their number.
+
+    No bit of `sides` is set past the count.
+    """
+    cdef Py_ssize_t i, n_right = 0
     cdef Words beyond = load_words(words + count), block
-    cdef unsigned goes_left, goes_right
+    cdef unsigned goes_right
     for i from 0 <= i < count by WORDS:
-        block, goes_right = load_words(words + i), first_bits(count - i) & sides[<size_t>i // WORDS]
-        goes_left = first_bits(count - i) ^ goes_right
-        store_words(words + n_left, pack_words(block, goes_left))
+        block, goes_right = load_words(words + i), sides[<size_t>i // WORDS]
+        store_words(words + i - n_right, pack_words(block, goes_right ^ ALL_WORDS))
         store_words(spare + n_right, pack_words(block, goes_right))
-        n_left, n_right = n_left + count_bits(goes_left), n_right + count_bits(goes_right)
+        n_right += count_bits(goes_right)
+    cdef Py_ssize_t n_left = count - n_right
     for i from 0 <= i < n_right by WORDS:
         store_words(words + n_left + i, load_words(spare + i))
     store_words(words + count, beyond)

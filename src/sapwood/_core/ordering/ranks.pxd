@@ -1,12 +1,13 @@
 """The rank route: collects the ranks of a node's rows in one column, touching no other."""
 
 from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memset
 
 from sapwood._core._presort cimport NO_RANK, Column, rank_in
 from sapwood._core._simd cimport (
     ALL_WORDS, WORDS, Words, and_words, choose_words, count_bits, equal_bits, first_bits,
-    gather_items, greater_bits, greatest_word, larger_words, least_word, load_words, pack_words,
-    prefetch, shift_right, smaller_words, splat_word, store_words,
+    gather_items, greater_bits, greatest_word, larger_words, least_word, load_items, load_words,
+    pack_words, prefetch, shift_right, smaller_words, splat_word, store_words,
 )
 from sapwood._core.ordering.planes cimport Field
 from sapwood._core.ordering.runs cimport NodeRows, find_stored
@@ -54,6 +55,8 @@ cdef inline void collect(
             fill_hole(r, column, node)
     elif node.fields != NULL and node.fields[feature].plane != NULL:
         gather(&node.fields[feature], r, node, skipped)
+    elif node.members != NULL and skipped == NO_RANK:
+        sift_column(column, r, node)
     else:
         gather(column, r, node, skipped)
     r.hole_rows = node.count - r.count
@@ -94,6 +97,36 @@ cdef inline void gather(
         count += count_bits(kept)
     r.count, r.low, r.high = count, least_word(low), greatest_word(high)
     r.indices = r.identity if skipped == NO_RANK else found
+
+
+cdef inline void mark_members(uint32_t* members, const NodeRows* node) noexcept nogil:
+    """For each vector of the table's rows, set the bits of the node's. Its rows must rise."""
+    cdef const uint32_t* rows = node.rows
+    cdef size_t i, row, vector = 0, count = node.count
+    cdef uint32_t bits = 0
+    memset(members, 0, rows[count - 1] // WORDS * sizeof(uint32_t))
+    for i in range(count):
+        row = rows[i]
+        bits = bits & -<uint32_t>(row // WORDS == vector) | 1u << row % WORDS
+        vector = row // WORDS
+        members[vector] = bits
+
+
+cdef inline void sift_column(const Column* column, Ranks* r, const NodeRows* node) noexcept nogil:
+    """Read the whole column in order, and keep the members."""
+    cdef const char* table = <const char*>column.ranks
+    cdef const uint32_t* members = node.members
+    cdef uint32_t* ranks = r.ranks
+    cdef size_t i, count = 0, width = column.width, last = node.rows[node.count - 1] // WORDS
+    cdef Words block, low = splat_word(NO_RANK), high = splat_word(0)
+    for i in range(node.rows[0] // WORDS, last + 1):
+        prefetch(table + i * WORDS * width + 1024)
+        block = load_items(table + i * WORDS * width, width)
+        low = choose_words(members[i], smaller_words(low, block), low)
+        high = choose_words(members[i], larger_words(high, block), high)
+        store_words(ranks + count, pack_words(block, members[i]))
+        count += count_bits(members[i])
+    r.count, r.low, r.high, r.indices = count, least_word(low), greatest_word(high), r.identity
 
 
 cdef inline void fill_hole(Ranks* r, const Column* column, const NodeRows* node) noexcept nogil:

@@ -22,6 +22,7 @@ cdef struct NodeRows:
     const int32_t* places  # for sparse columns: each row's place in that array, or -1
     const Field* fields    # by feature; NULL if the node has no planes
     bint has_lists
+    const uint32_t* members  # see `mark_members`; NULL unless the node has much of the table
 
 
 cdef struct Run:

@@ -20,7 +20,7 @@ from sapwood._core.scoring.targets cimport SQUARES, Targets, Word
 
 cdef enum:
     BANKS = 4
-    FEW_WORDS = 32  # of cells
+    FEW_WORDS = 256  # of cells
 
 
 cdef inline void order_ranks(

@@ -6,7 +6,7 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from sapwood._core._bud cimport Site
 from sapwood._core._memory cimport LINE_BYTES
 from sapwood._core._presort cimport Column
-from sapwood._core._simd cimport LANES, load_each, prefetch_far, store
+from sapwood._core._simd cimport LANES, Reals, load_each, load_pairs, prefetch_far, store
 from sapwood._core.search.contest cimport Contest
 from sapwood._core.search.features cimport place_to_swap
 from sapwood._core.twigs.measure cimport COLUMN, Twigs
@@ -24,6 +24,7 @@ cdef struct Reader:
     Py_ssize_t n_features
     Py_ssize_t fetched_bytes  # of each row of X; 0 if rows are too long, or not contiguous
     bint through_ranks
+    double* all_columns  # if every feature is tried and whole rows are fetched; else NULL
 
 
 cdef inline void fetch_rows(
@@ -53,6 +54,24 @@ cdef inline void open_reader(
         for i in range(longest):
             r.rows[i * LANES + lane] = row = rows[min(i, last)]
             r.row_offsets[i * LANES + lane] = row * row_stride
+    if r.all_columns != NULL:
+        read_all_columns(r, c.cells, g.size)
+
+
+cdef inline void read_all_columns(Reader* r, const char* cells, Py_ssize_t size) noexcept nogil:
+    cdef const char* rows[LANES]
+    cdef double* columns
+    cdef Py_ssize_t i, lane, step, feature, n_features = r.n_features
+    cdef Reals first, second
+    for i from 0 <= i < size by LANES:
+        columns = r.all_columns + i
+        for lane in range(LANES):
+            rows[lane] = cells + r.row_offsets[i + lane]
+        for step from 0 <= step < n_features by 2:
+            feature = min(step, n_features - 2)
+            load_pairs(rows, feature * sizeof(double), &first, &second)
+            store(columns + feature * size, first)
+            store(columns + (feature + 1) * size, second)
 
 
 cdef inline void draw_features(Reader* r, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
@@ -78,18 +97,21 @@ cdef inline void undo_draws(Reader* r, Py_ssize_t n_steps) noexcept nogil:
             r.orders[step * LANES + lane], r.orders[other * LANES + lane] = step, other
 
 
-cdef inline void read_column(
+cdef inline double* read_column(
     const Reader* r, const Contest* c, const uint32_t* features, Py_ssize_t size, double* values
 ) noexcept nogil:
+    """Return where the column is: in `values`, unless it has been read already."""
     cdef const char* cells[LANES]
     cdef const Column* column
     cdef Py_ssize_t i, lane
+    if r.all_columns != NULL:
+        return r.all_columns + features[0] * size
     for lane in range(LANES):
         cells[lane] = c.cells + features[lane] * c.column_stride
     if not r.through_ranks:
         for i from 0 <= i < size by LANES:
             store(values + i, load_each(cells, r.row_offsets + i))
-        return
+        return values
     for lane in range(LANES):
         column = &c.columns[features[lane]]
         if column.width == 1 and column.values != NULL:  # an eighth of the memory to pick from
@@ -98,3 +120,4 @@ cdef inline void read_column(
         else:
             for i from lane <= i < size by LANES:
                 values[i] = (<const double*>(cells[lane] + r.row_offsets[i]))[0]
+    return values

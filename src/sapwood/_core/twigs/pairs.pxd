@@ -8,8 +8,8 @@ from libc.stdint cimport int64_t
 
 from sapwood._core._bud cimport MAX_TWIG_ROWS
 from sapwood._core._simd cimport (
-    LANES, Mask, Reals, add, add_if, both, choose, divide, is_at_most, is_equal, larger, load,
-    multiply, smaller, splat, store, subtract,
+    LANES, Mask, Reals, add, add_if, both, choose, divide, is_at_most, is_equal, is_greater,
+    larger, load, multiply, smaller, splat, store, subtract,
 )
 from sapwood._core.scoring.criteria cimport entropy_gain, purity, separation
 from sapwood._core.scoring.targets cimport ENTROPY, Targets
@@ -19,15 +19,20 @@ cdef enum:
     AT_ONCE = 4  # values tried in one pass over the rows
 
 
+cdef struct Best:
+    Reals score  # -INFINITY in a lane with no cut
+    Reals value  # the greatest on the left side
+
+
 # These select a specialisation: which rows a tried value gathers.
 cdef struct AtMost:
     char unused
 cdef struct Equal:
     char unused
-cdef struct Scored:  # as AtMost, but the two sums are turned into a score at once
+cdef struct Scored:  # as AtMost, but the two sums are scored at once
     Reals weight
     Reals sum
-    Reals top
+    Best best
 
 ctypedef fused Relation:
     AtMost
@@ -45,11 +50,6 @@ cdef struct Cuts:
     const Targets* targets
 
 
-cdef struct Best:
-    Reals score  # -INFINITY in a lane with no cut
-    Reals value  # the greatest on the left side
-
-
 cdef inline void open_cuts(Cuts* s, const Twigs* g, double min_weight) noexcept nogil:
     cdef Py_ssize_t i
     s.has_limits = s.min_rows > 1 or min_weight > 0
@@ -57,6 +57,13 @@ cdef inline void open_cuts(Cuts* s, const Twigs* g, double min_weight) noexcept 
         s.min_weight = divide(splat(min_weight), load(g.weight_unit))
         for i from 0 <= i < g.size by LANES:
             store(s.live + i, smaller(load(g.weights + i), splat(1)))
+
+
+cdef inline void keep_better(Best* best, Reals score, Reals value) noexcept nogil:
+    """Of equal scores the least value wins. With a side empty a score is NaN, and is ignored."""
+    best.value = choose(is_equal(score, best.score), smaller(value, best.value), best.value)
+    best.value = choose(is_greater(score, best.score), value, best.value)
+    best.score = larger(score, best.score)
 
 
 cdef inline void sum_some(
@@ -86,8 +93,7 @@ cdef inline void sum_some(
     for i in range(n_tried):
         if Relation is Scored:
             x = separation(firsts[i], seconds[i], relation.weight, relation.sum)
-            store(sums + i * LANES, x)
-            relation.top = larger(x, relation.top)
+            keep_better(&relation.best, x, values[i])
         else:
             store(sums + i * LANES, firsts[i])
             store(sums + size + i * LANES, seconds[i])
@@ -124,45 +130,42 @@ cdef inline void try_cuts(
     Py_ssize_t tried_size,
     Best* best,
 ) noexcept nogil:
-    """Try each value as the greatest on the left. Of equal scores the least value wins."""
+    """Try each value as the greatest on the left."""
+    cdef Scored scored = Scored(load(g.weight), load(g.totals + LANES), best[0])
     cdef Py_ssize_t i
-    cdef Reals top = larger(score_cuts(g, s, column, tried, tried_size), best.score)
-    cdef Reals value = choose(is_equal(best.score, top), best.value, splat(INFINITY))
-    for i from 0 <= i < tried_size by LANES:
-        value = smaller(
-            choose(is_equal(load(s.scores + i), top), load(tried + i), splat(INFINITY)), value
-        )
-    best.score, best.value = top, value
+    if g.n_channels == 2 and s.targets.kind != ENTROPY and not s.has_limits:
+        sum_related(&scored, column, g.size, tried, tried_size, g.weights, g.channels + g.size, s.sums)
+    else:
+        score_cuts(g, s, column, tried, tried_size)
+        for i from 0 <= i < tried_size by LANES:
+            keep_better(&scored.best, load(s.scores + i), load(tried + i))
+    best[0] = scored.best
 
 
-cdef inline Reals score_cuts(
+cdef inline void score_cuts(
     const Twigs* g, Cuts* s, const double* column, const double* tried, Py_ssize_t tried_size
 ) noexcept nogil:
-    """Set `scores`, and return the greatest. With a side empty a score is NaN, and is ignored."""
     cdef Py_ssize_t i, c, size = g.size
     cdef const double* first
-    cdef double* sums
-    cdef Scored scored = Scored(load(g.weight), load(g.totals + LANES), splat(-INFINITY))
-    if g.n_channels == 2 and s.targets.kind != ENTROPY:
+    cdef double* sums = s.sums
+    cdef bint has_two_sums = g.n_channels == 2 and s.targets.kind != ENTROPY
+    for c from 0 <= c < g.n_channels by 2:
+        first = <double*>g.weights if has_two_sums else g.channels + c * size
+        sums = s.sums + c * size
         sum_related(
-            &scored, column, size, tried, tried_size, g.weights, g.channels + size, s.scores
+            <AtMost*>NULL, column, size, tried, tried_size, first, g.channels + (c + 1) * size, sums
         )
-        if not s.has_limits:
-            return scored.top
+    if has_two_sums:
+        for i from 0 <= i < tried_size by LANES:
+            store(s.scores + i, separation(
+                load(sums + i), load(sums + size + i), load(g.weight), load(g.totals + LANES)
+            ))
+    elif s.targets.kind == ENTROPY:
+        score_entropy(g, s, tried_size)
     else:
-        for c from 0 <= c < g.n_channels by 2:
-            first, sums = g.channels + c * size, s.sums + c * size
-            sum_related(<AtMost*>NULL, column, size, tried, tried_size, first, first + size, sums)
-        if s.targets.kind == ENTROPY:
-            score_entropy(g, s, tried_size)
-        else:
-            score_classes(g, s, tried_size)
+        score_classes(g, s, tried_size)
     if s.has_limits:
         forbid_small_sides(g, s, column, tried, tried_size)
-    cdef Reals top = splat(-INFINITY)
-    for i from 0 <= i < tried_size by LANES:
-        top = larger(load(s.scores + i), top)
-    return top
 
 
 cdef inline void score_classes(const Twigs* g, Cuts* s, Py_ssize_t tried_size) noexcept nogil:

@@ -22,12 +22,19 @@ from sapwood._core.twigs.measure cimport COLUMN, Twigs
 from sapwood._core.twigs.pairs cimport Best, Cuts, open_cuts, try_cuts
 
 
+cdef struct Extremes:
+    Reals low
+    Reals high
+
+
 cdef struct TwigSearch:
     Leads leads
     Twigs twigs
     Reals chance  # the score of one degree of freedom
-    double column[COLUMN]
+    double room[COLUMN]    # for the column in hand
     double filled[COLUMN]  # the same, with -INFINITY for missing values that go left; or spare
+    double* column
+    bint may_miss          # whether X may have missing values
     Cuts cuts
     Reader reader
     Py_ssize_t n_tried
@@ -100,19 +107,20 @@ cdef inline void try_feature(
     TwigSearch* w, const Contest* c, const uint32_t* features, Mask is_open
 ) noexcept nogil:
     cdef Py_ssize_t i, size = w.twigs.size
-    cdef Reals x, low = splat(INFINITY), high = splat(-INFINITY), allowance = splat(0)
-    cdef Mask has_missing = is_nan(low)
+    cdef double* column = read_column(&w.reader, c, features, size, w.room)
+    cdef Reals allowance = splat(0)
+    cdef Mask has_missing = is_nan(allowance)
     cdef Entry entry
-    read_column(&w.reader, c, features, size, w.column)
-    for i from 0 <= i < size by LANES:
-        x = load(w.column + i)
-        has_missing, low, high = either(has_missing, is_nan(x)), smaller(x, low), larger(x, high)
-    if not mask_bits(both(is_open, either(has_missing, is_greater(high, low)))):
+    w.column = column
+    cdef Extremes ends = find_range(column, size, w.filled)
+    for i from 0 <= i < size * w.may_miss by LANES:
+        has_missing = either(has_missing, is_nan(load(column + i)))
+    if not mask_bits(both(is_open, either(has_missing, is_greater(ends.high, ends.low)))):
         return
     if c.has_levels:
         allowance = order_levels(w, c, features)
     if c.random:
-        entry = try_draw(w, features, low, high)
+        entry = try_draw(w, features, ends.low, ends.high)
     else:
         entry = try_all_cuts(w, mask_bits(has_missing))
     entry.merit = subtract(entry.score, allowance)
@@ -134,6 +142,7 @@ cdef inline Reals order_levels(
         flags[lane] = c.columns[features[lane]].has_levels
     cdef Mask has_levels = is_greater(load(flags), splat(0))
     cdef Reals n_levels = place_levels(&w.twigs, &w.cuts, w.column, has_levels)
+    find_range(w.column, w.twigs.size, w.filled)
     return choose(
         has_levels, chance_score(w.chance, n_levels, load(w.twigs.n_rows), splat(0)), splat(0)
     )
@@ -142,8 +151,7 @@ cdef inline Reals order_levels(
 cdef inline Entry try_all_cuts(TwigSearch* w, bint any_missing) noexcept nogil:
     cdef Best best = Best(splat(-INFINITY), splat(-INFINITY))
     if not any_missing:
-        drop_greatest(w.column, w.twigs.size, w.filled)
-        try_cuts(&w.twigs, &w.cuts, w.column, w.filled, w.twigs.size - LANES, &best)
+        try_cuts(&w.twigs, &w.cuts, w.column, w.filled + LANES, w.twigs.size - LANES, &best)
         return Entry(best.score, best.score, best.value, splat(NAN))
     try_cuts(&w.twigs, &w.cuts, w.column, w.column, w.twigs.size, &best)
     cdef Best on_right = best
@@ -155,13 +163,15 @@ cdef inline Entry try_all_cuts(TwigSearch* w, bint any_missing) noexcept nogil:
     return Entry(best.score, best.score, best.value, choose(stays, splat(NAN), splat(-INFINITY)))
 
 
-cdef inline void drop_greatest(const double* column, Py_ssize_t size, double* rest) noexcept nogil:
-    """No cut has it on the left."""
-    cdef Reals greatest = load(column)
+cdef inline Extremes find_range(const double* column, Py_ssize_t size, double* rest) noexcept nogil:
+    """After its first vector, `rest` gets all values but the greatest, which no cut has left."""
+    cdef Reals x, low = splat(INFINITY), high = splat(-INFINITY)
     cdef Py_ssize_t i
-    for i from LANES <= i < size by LANES:
-        store(rest + i - LANES, smaller(load(column + i), greatest))
-        greatest = larger(load(column + i), greatest)
+    for i from 0 <= i < size by LANES:
+        x = load(column + i)
+        store(rest + i, smaller(x, high))
+        low, high = smaller(x, low), larger(x, high)
+    return Extremes(low, high)
 
 
 cdef inline Entry try_draw(

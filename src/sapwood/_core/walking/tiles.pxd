@@ -12,8 +12,8 @@ from libc.string cimport memcpy
 from sapwood._core._math cimport key_of
 from sapwood._core._node cimport FEATURE_SHIFT, GOES_RIGHT, Node
 from sapwood._core._simd cimport (
-    LANES, Mask, Reals, either, is_nan, load_cells, mask_bits, prefetch_far, splat, store,
-    store_as_shorts,
+    LANES, SHORTS, Mask, Reals, either, is_nan, load_cells, mask_bits, prefetch_far, splat,
+    store, store_as_shorts,
 )
 from sapwood._core.walking.grades cimport TOP_GRADE, Scale, grade
 from sapwood._core.walking.step cimport WALKERS, Rows, TreeView
@@ -87,7 +87,8 @@ cdef inline void lay_tiles(
             for i from 0 <= i < TILE by LANES:
                 x = load_cells(cells, lanes + i, rows.row_stride)
                 store(values + i, x)
-                store_as_shorts(grades + i, grade(x, scales[feature]))
+                if SHORTS > 1:  # or there are no crowns
+                    store_as_shorts(grades + i, grade(x, scales[feature]))
                 any_missing = either(any_missing, is_nan(x))
             for i in range(TILE):
                 keys[i] = key_of(values[i])
