@@ -3,10 +3,11 @@
 The bough's nodes after its root come in pairs. Pair k is nodes 2k - 1 and 2k; pair 0 is none.
 """
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint32_t
+from libc.string cimport memcpy
 
 from sapwood._core._draft cimport (
-    Draft, append_nodes, append_subset, copy_shares, nodes_of, set_values, stats_of, subset_at,
+    Draft, append_nodes, append_subset, copy_shares, nodes_of, stats_of, subset_at,
 )
 from sapwood._core._memory cimport Buffer, map_ahead, reserve
 from sapwood._core._node cimport Node, Share, Stats, is_subset, kind_of
@@ -15,30 +16,41 @@ from sapwood._core._node cimport Node, Share, Stats, is_subset, kind_of
 cdef inline int graft(
     Draft* tree, int32_t stem, const Draft* bough, Buffer* scratch
 ) except -1 nogil:
-    """The bough's root is the tree's node `stem`."""
+    """The bough's root is the tree's node `stem`. It has one output."""
     cdef const Node* nodes = nodes_of(bough)
     cdef const Stats* stats = stats_of(bough)
-    cdef Py_ssize_t place, side, old, new, below, n_pairs = bough.used.nodes // 2
-    reserve(scratch, 3 * (n_pairs + 1) * sizeof(int32_t))
-    cdef int32_t* places = <int32_t*>scratch.data
-    cdef int32_t* pair_at = places + n_pairs + 1
-    order_pairs(nodes, n_pairs, places, pair_at, pair_at + n_pairs + 1)
+    cdef size_t place, side, old, new, n_pairs = bough.used.nodes // 2
+    cdef size_t n_values = tree.n_values
+    reserve(scratch, 5 * (n_pairs + 1) * sizeof(uint32_t))
+    cdef uint32_t* places = <uint32_t*>scratch.data
+    cdef uint32_t* pair_at = places + n_pairs + 1
+    cdef uint32_t* below = pair_at + 2 * (n_pairs + 1)  # by node, the pair of its children
+    for old in range(2 * n_pairs + 1):
+        below[old] = <uint32_t>nodes[old].first_child + 1 >> 1
+        below[old] &= -<uint32_t>(<uint32_t>nodes[old].first_child != <uint32_t>old)
+    order_pairs(below, n_pairs, places, pair_at, pair_at + n_pairs + 1)
 
-    cdef int32_t first = make_room(tree, bough)
+    cdef uint32_t child, first = make_room(tree, bough)
     cdef Node* new_nodes = nodes_of(tree)
     cdef Stats* new_stats = stats_of(tree)
+    cdef double* new_values = <double*>tree.values.data
+    cdef const double* values = <double*>bough.values.data
     new_nodes[stem], new_stats[stem] = nodes[0], stats[0]
     new_nodes[stem].first_child = first
     for place in range(n_pairs):
+        old, new = 2 * pair_at[place] - 1, first + 2 * place
+        memcpy(new_nodes + new, nodes + old, 2 * sizeof(Node))
+        memcpy(new_stats + new, stats + old, 2 * sizeof(Stats))
         for side in range(2):
-            old, new = 2 * pair_at[place] - 1 + side, first + 2 * place + side
-            new_nodes[new], new_stats[new], below = nodes[old], stats[old], pair_below(nodes, old)
-            new_nodes[new].first_child = new + (below != 0) * (first + 2 * places[below] - new)
-            if tree.n_values:
-                set_values(tree, new, <double*>bough.values.data + old * tree.n_values)
-            else:
-                copy_shares(tree, new, bough, old)
-    for new in range(first, tree.used.nodes if bough.used.subset_words else 0):
+            child = first + 2 * places[below[old + side]] - (new + side)
+            child &= -<uint32_t>(below[old + side] != 0)
+            new_nodes[new + side].first_child = new + side + child
+        if n_values:
+            memcpy(new_values + new, values + old, 2 * sizeof(double))
+    for place in range(0 if n_values else n_pairs):
+        for side in range(2):
+            copy_shares(tree, first + 2 * place + side, bough, 2 * pair_at[place] - 1 + side)
+    for new in range(first, <size_t>tree.used.nodes if bough.used.subset_words else 0):
         if is_subset(kind_of(&new_nodes[new])):
             new_nodes[new].threshold = append_subset(
                 tree, subset_at(bough, new_nodes[new].threshold)
@@ -47,22 +59,16 @@ cdef inline int graft(
 
 
 cdef inline void order_pairs(
-    const Node* nodes, Py_ssize_t n_pairs, int32_t* places, int32_t* pair_at, int32_t* sizes
+    const uint32_t* below, size_t n_pairs, uint32_t* places, uint32_t* pair_at, uint32_t* sizes
 ) noexcept nogil:
     """Set each pair's place in depth-first order, and the inverse. Parents precede children."""
-    cdef Py_ssize_t k, left, right
+    cdef size_t k, left, right, place
     sizes[0] = places[0] = places[1] = 0
     for k in range(n_pairs, 0, -1):
-        sizes[k] = 1 + sizes[pair_below(nodes, 2 * k - 1)] + sizes[pair_below(nodes, 2 * k)]
+        sizes[k] = 1 + sizes[below[2 * k - 1]] + sizes[below[2 * k]]
     for k in range(1, n_pairs + 1):
-        left, right = pair_below(nodes, 2 * k - 1), pair_below(nodes, 2 * k)
-        pair_at[places[k]] = k
-        places[left], places[right] = places[k] + 1, places[k] + 1 + sizes[left]
-
-
-cdef inline Py_ssize_t pair_below(const Node* nodes, Py_ssize_t node) noexcept nogil:
-    cdef Py_ssize_t child = nodes[node].first_child
-    return (child + 1 >> 1) * (child != node)
+        left, right, place = below[2 * k - 1], below[2 * k], places[k]
+        pair_at[place], places[left], places[right] = k, place + 1, place + 1 + sizes[left]
 
 
 cdef inline int32_t make_room(Draft* tree, const Draft* bough) except -1 nogil:

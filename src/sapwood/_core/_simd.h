@@ -38,8 +38,10 @@ __declspec(dllimport) int __stdcall IsProcessorFeaturePresent(unsigned long feat
 #define prefetch(address) PREFETCH(address, 3)
 #define prefetch_far(address) PREFETCH(address, 1)
 
-/* Doubling an entry drops its top bit. */
-#define UNIT(lane) (units + (uint32_t)(2 * lists[lane][at]))
+/* Doubling an entry drops its top bit. With a constant shift, gcc takes three instructions. */
+static unsigned doubling;
+#define UNIT(lane) (units + (uint32_t)(lists[lane][at] << doubling))
+#define ROW(lane) (units + 2 * (size_t)rows[lane])
 #define PAIR(lane) ((const double *)(firsts[lane] + offset))
 #define FIELD(lane) (*(const double *)(row + offsets[lane]))
 #define EACH(lane) (*(const double *)(firsts[lane] + offsets[lane]))
@@ -115,8 +117,8 @@ PRIMITIVE Reals join(__m256d a, __m256d b) {
 }
 #define UNZIP(AT, n_lanes) \
     __m256d a = _mm256_loadu2_m128d(AT(2), AT(0)), b = _mm256_loadu2_m128d(AT(3), AT(1)); \
-    Reals even = join(a, n_lanes > 4 ? _mm256_loadu2_m128d(AT(6), AT(4)) : a); \
-    Reals odd = join(b, n_lanes > 4 ? _mm256_loadu2_m128d(AT(7), AT(5)) : b); \
+    Reals even = join(a, n_lanes > 4 ? _mm256_loadu2_m128d(AT(n_lanes > 6 ? 6 : 4), AT(4)) : a); \
+    Reals odd = join(b, n_lanes > 4 ? _mm256_loadu2_m128d(AT(n_lanes > 6 ? 7 : 5), AT(5)) : b); \
     *first = _mm512_unpacklo_pd(even, odd), *second = _mm512_unpackhi_pd(even, odd)
 PRIMITIVE Reals load_fields(const char *row, const ptrdiff_t *offsets, size_t n_lanes) {
     return join(FOUR(FIELD, 0), n_lanes > 4 ? FOUR(FIELD, 4) : FOUR(FIELD, 0));
@@ -505,6 +507,9 @@ PRIMITIVE void load_units(const double *units, const uint32_t *const *lists, siz
                           size_t at, Reals *first, Reals *second) {
     UNZIP(UNIT, n_lanes);
 }
+PRIMITIVE void load_rows(const double *units, const uint32_t *rows, Reals *first, Reals *second) {
+    UNZIP(ROW, LANES);
+}
 PRIMITIVE void load_pairs(const char *const *firsts, ptrdiff_t offset, Reals *first,
                           Reals *second) {
     UNZIP(PAIR, LANES);
@@ -521,6 +526,18 @@ PRIMITIVE Reals load_halves(const uint32_t *high, const uint32_t *low) {
     for (int lane = 0; lane < LANES; lane++)
         bits[lane] = (uint64_t)high[lane] << 32 | low[lane];
     memcpy(&a, bits, sizeof a);
+    return a;
+}
+
+static double lone_bits[64];
+#define lone_bit(place) splat(lone_bits[place])
+
+PRIMITIVE Reals splat_bits(uint32_t word) {
+    uint32_t words[2 * LANES];
+    Reals a;
+    for (int i = 0; i < 2 * LANES; i++)
+        words[i] = word;
+    memcpy(&a, words, sizeof a);
     return a;
 }
 
@@ -541,6 +558,9 @@ PRIMITIVE Words load_items(const void *from, size_t width) {
 #endif
 
 PRIMITIVE void prepare_primitives(void) {
+    doubling = 1;
+    for (uint64_t place = 0, bit = 1; bit; place++, bit <<= 1)
+        memcpy(lone_bits + place, &bit, sizeof bit);
 #ifdef HAS_TABLES
     for (unsigned bits = 0; bits < 1u << WORDS; bits++)
         for (unsigned word = 0, n_set = 0; word < WORDS; word++) {

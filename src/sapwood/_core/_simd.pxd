@@ -33,6 +33,8 @@ cdef extern from "_simd.h" nogil:
     void add_pair(double* target, const double* source)  # two doubles to two others
 
     Reals splat(double x)
+    Reals splat_bits(uint32_t word)  # in both halves of each lane
+    Reals lone_bit(size_t place)
     Reals lane_numbers()
     Reals load(const double* source)
     Reals load_wholes(const uint32_t* source)  # below 2**31
@@ -75,6 +77,7 @@ cdef extern from "_simd.h" nogil:
         Reals* first,
         Reals* second,
     )
+    void load_rows(const double* units, const uint32_t* rows, Reals* first, Reals* second)
     void load_pairs(const char** firsts, ptrdiff_t offset, Reals* first, Reals* second)
     Reals load_fields(const char* row, const ptrdiff_t* offsets, size_t n_lanes)
     Reals load_cells(const char* first, const uint32_t* rows, ptrdiff_t stride)

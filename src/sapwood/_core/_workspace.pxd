@@ -6,7 +6,7 @@ from sapwood._core._bud cimport MAX_TWIG_ROWS
 from sapwood._core._math cimport bit_length
 from sapwood._core._memory cimport Arena
 from sapwood._core._node cimport Share
-from sapwood._core._presort cimport NO_RANK, ROUGH_RANKS, Column, Columns
+from sapwood._core._presort cimport ROUGH_RANKS, Column, Columns
 from sapwood._core._simd cimport LANES, LOW_BITS, PADDING, Reals
 from sapwood._core.ordering.buckets cimport BLOCK_ROWS, MAX_CLASSES, count_buckets
 from sapwood._core.ordering.partition cimport Partition
@@ -242,12 +242,12 @@ cdef inline int equip_planes(
 
 
 cdef inline Py_ssize_t count_gathered(const Contest* c, const Features* f, const Planes* p) noexcept:
-    """How many columns have all their ranks fetched from the table, whenever they are tried."""
+    """How many columns have their ranks fetched from the table whenever they are tried."""
     cdef Py_ssize_t i, count = 0
     cdef const Column* column
     for i in range(f.n_unflagged):
         column = &c.columns[f.unflagged[i]]
-        if column.ranks != NULL and not column.has_list and column.common == NO_RANK:
+        if column.ranks != NULL and not column.has_list:
             count += p.fields[f.unflagged[i]].plane == NULL
     return count
 

@@ -5,7 +5,7 @@ from libc.string cimport memset
 
 from sapwood._core._presort cimport NO_RANK, Column, rank_in
 from sapwood._core._simd cimport (
-    ALL_WORDS, WORDS, Words, and_words, choose_words, count_bits, equal_bits, first_bits,
+    WORDS, Words, and_words, choose_words, count_bits, equal_bits, first_bits,
     gather_items, greater_bits, greatest_word, larger_words, least_word, load_items, load_words,
     pack_words, prefetch, shift_right, smaller_words, splat_word, store_words,
 )
@@ -15,6 +15,7 @@ from sapwood._core.scoring.targets cimport Word
 
 cdef enum:
     BISECTION_COST = 8  # against a step along a sparse column
+    AHEAD_BYTES = 2048
 
 
 ctypedef fused Source:
@@ -48,17 +49,20 @@ cdef inline void collect(
     Ranks* r, const Column* column, uint32_t feature, const NodeRows* node, bint with_hole
 ) noexcept nogil:
     """Collect the node's ranks: all in order, or `with_hole` for the column's common rank."""
-    cdef uint32_t skipped = column.common if with_hole else NO_RANK
     if column.stored != NULL:
         find_stored_ranks(r, column, node)
         if not with_hole:
             fill_hole(r, column, node)
-    elif node.fields != NULL and node.fields[feature].plane != NULL:
-        gather(&node.fields[feature], r, node, skipped)
-    elif node.members != NULL and skipped == NO_RANK:
-        sift_column(column, r, node)
     else:
-        gather(column, r, node, skipped)
+        r.count, r.indices = node.count, r.identity
+        if node.fields != NULL and node.fields[feature].plane != NULL:
+            read_ranks(node.fields[feature], r, node)
+        elif node.members != NULL:
+            keep_members(column, r, node)
+        else:
+            read_ranks(column[0], r, node)
+        if with_hole and column.common != NO_RANK:
+            leave_out(r, column.common)
     r.hole_rows = node.count - r.count
     if r.hole_rows:
         r.ranks[r.count], r.found[r.count] = column.common, node.count
@@ -66,37 +70,30 @@ cdef inline void collect(
         r.count += 1
 
 
-cdef inline void gather(
-    const Source* source, Ranks* r, const NodeRows* node, uint32_t skipped
-) noexcept nogil:
-    cdef Source own = source[0]  # a copy that stores cannot alias
+cdef inline void read_ranks(Source source, Ranks* r, const NodeRows* node) noexcept nogil:
+    cdef const uint32_t* words = node.rows
     if Source is Field:
-        own.plane += node.start
-    cdef const uint32_t* rows = node.rows
+        words = source.plane + node.start
     cdef uint32_t* ranks = r.ranks
-    cdef uint32_t* found = r.found
-    cdef const uint32_t* identity = r.identity
-    cdef Py_ssize_t i, count = 0, n = node.count
-    cdef Words block, low = splat_word(NO_RANK), high = splat_word(0)
-    cdef unsigned kept
-    for i from 0 <= i < n by WORDS:
-        kept = first_bits(n - i)
-        if Source is Field:
-            block = choose_words(kept, load_words(own.plane + i), splat_word(own.plane[0]))
-            block = and_words(shift_right(block, own.shift), splat_word(own.mask))
-        else:
-            block = choose_words(kept, load_words(rows + i), splat_word(rows[0]))
-            block = gather_items(own.ranks, own.width, block)
+    cdef Py_ssize_t i, last = (node.count - 1) & -WORDS
+    cdef Words block = ranks_of(source, choose_words(
+        first_bits(node.count - last), load_words(words + last), splat_word(words[0])
+    ))
+    cdef Words low = block, high = block
+    store_words(ranks + last, block)
+    for i from 0 <= i < last by WORDS:
+        block = ranks_of(source, load_words(words + i))
         low, high = smaller_words(low, block), larger_words(high, block)
-        if skipped == NO_RANK:
-            store_words(ranks + i, block)
-        else:
-            kept &= ALL_WORDS ^ equal_bits(block, splat_word(skipped))
-            store_words(found + count, pack_words(load_words(identity + i), kept))
-            store_words(ranks + count, pack_words(block, kept))
-        count += count_bits(kept)
-    r.count, r.low, r.high = count, least_word(low), greatest_word(high)
-    r.indices = r.identity if skipped == NO_RANK else found
+        store_words(ranks + i, block)
+    r.low, r.high = least_word(low), greatest_word(high)
+
+
+cdef inline Words ranks_of(Source source, Words words) noexcept nogil:
+    """From the words of a plane, or the numbers of rows."""
+    if Source is Field:
+        return and_words(shift_right(words, source.shift), splat_word(source.mask))
+    else:
+        return gather_items(source.ranks, source.width, words)
 
 
 cdef inline void mark_members(uint32_t* members, const NodeRows* node) noexcept nogil:
@@ -112,21 +109,38 @@ cdef inline void mark_members(uint32_t* members, const NodeRows* node) noexcept 
         members[vector] = bits
 
 
-cdef inline void sift_column(const Column* column, Ranks* r, const NodeRows* node) noexcept nogil:
-    """Read the whole column in order, and keep the members."""
+cdef inline void keep_members(const Column* column, Ranks* r, const NodeRows* node) noexcept nogil:
+    """Read the whole column in order, which is quicker than gathering much of it."""
     cdef const char* table = <const char*>column.ranks
     cdef const uint32_t* members = node.members
     cdef uint32_t* ranks = r.ranks
-    cdef size_t i, count = 0, width = column.width, last = node.rows[node.count - 1] // WORDS
+    cdef size_t i, count = 0, width = column.width
     cdef Words block, low = splat_word(NO_RANK), high = splat_word(0)
-    for i in range(node.rows[0] // WORDS, last + 1):
-        prefetch(table + i * WORDS * width + 1024)
-        block = load_items(table + i * WORDS * width, width)
-        low = choose_words(members[i], smaller_words(low, block), low)
-        high = choose_words(members[i], larger_words(high, block), high)
-        store_words(ranks + count, pack_words(block, members[i]))
-        count += count_bits(members[i])
-    r.count, r.low, r.high, r.indices = count, least_word(low), greatest_word(high), r.identity
+    cdef unsigned kept
+    for i in range(node.rows[0] // WORDS, node.rows[node.count - 1] // WORDS + 1):
+        prefetch(table + i * WORDS * width + AHEAD_BYTES)
+        block, kept = load_items(table + i * WORDS * width, width), members[i]
+        low = choose_words(kept, smaller_words(low, block), low)
+        high = choose_words(kept, larger_words(high, block), high)
+        store_words(ranks + count, pack_words(block, kept))
+        count += count_bits(kept)
+    r.low, r.high = least_word(low), greatest_word(high)
+
+
+cdef inline void leave_out(Ranks* r, uint32_t rank) noexcept nogil:
+    cdef uint32_t* ranks = r.ranks
+    cdef uint32_t* found = r.found
+    cdef const uint32_t* identity = r.identity
+    cdef Py_ssize_t i, count = 0, n = r.count
+    cdef Words block
+    cdef unsigned kept
+    for i from 0 <= i < n by WORDS:
+        block = load_words(ranks + i)
+        kept = first_bits(n - i) & ~equal_bits(block, splat_word(rank))
+        store_words(found + count, pack_words(load_words(identity + i), kept))
+        store_words(ranks + count, pack_words(block, kept))
+        count += count_bits(kept)
+    r.count, r.indices = count, found
 
 
 cdef inline void fill_hole(Ranks* r, const Column* column, const NodeRows* node) noexcept nogil:

@@ -5,7 +5,7 @@ from libc.stdint cimport uint32_t
 from sapwood._core._math cimport LN2, exponent_above, log2, power_of_two
 from sapwood._core._simd cimport (
     LANES, Reals, add, choose, first_lane, first_lanes, greatest, larger, least, load, load_cells,
-    load_halves, load_units, load_wholes, multiply, smaller, splat, store, total,
+    load_halves, load_rows, load_wholes, multiply, smaller, splat, store, total,
 )
 from sapwood._core.scoring.grids cimport (
     Grids, Moments, OneNode, Sum, add_term, exact_sum, grids_for, lay_terms, variance,
@@ -80,26 +80,24 @@ cdef inline (double, double) gather_targets(Targets* t, Py_ssize_t k) noexcept n
     cdef const char* first = <const char*>t.row_units
     cdef const uint32_t* rows = t.rows
     cdef const uint32_t* tags = t.tags
-    cdef const uint32_t* lane_rows[LANES]
     cdef double* plane = t.plane
     cdef double* weights = t.weights
     cdef Py_ssize_t i, n = t.n_rows, pitch = t.tag_pitch
     cdef Py_ssize_t stride = (1 + t.n_outputs) * sizeof(Word)
     cdef Reals any_target = splat((<const double*>(first + rows[0] * stride))[1 + k])
     cdef Reals lows = any_target, highs = any_target, sum = splat(0), weight, target
-    for i in range(LANES):
-        lane_rows[i] = rows + i
     for i from 0 <= i < n by LANES:
         if tags != NULL:
             weight = load_wholes(tags + i)
             target = load_halves(tags + pitch + i, tags + 2 * pitch + i)
         elif stride == 2 * sizeof(Word):
-            load_units(<const double*>first, lane_rows, LANES, i, &weight, &target)
+            load_rows(<const double*>first, rows + i, &weight, &target)
         else:
             weight = load_cells(first, rows + i, stride)
             target = load_cells(first + (1 + k) * sizeof(Word), rows + i, stride)
-        weight = choose(first_lanes(n - i), weight, splat(0))
-        target = choose(first_lanes(n - i), target, any_target)
+        if i + LANES > n:
+            weight = choose(first_lanes(n - i), weight, splat(0))
+            target = choose(first_lanes(n - i), target, any_target)
         store(weights + i, weight)
         store(plane + i, target)
         lows, highs, sum = smaller(target, lows), larger(target, highs), add(sum, weight)

@@ -18,7 +18,9 @@ from sapwood._core.search.contest cimport (
     Contest, constraints_on, free_entries, has_list, is_free, leading_lane, mark_constant,
     start_run, takes_lead,
 )
-from sapwood._core.search.lanes cimport AllLanes, Bests, HalfLanes, ManyOutputs, scan_lists
+from sapwood._core.search.lanes cimport (
+    AllLanes, Bests, HalfLanes, ManyOutputs, MostLanes, scan_lists,
+)
 from sapwood._core.search.offers cimport offer_threshold
 from sapwood._core.search.scan cimport Constraints, Cut, best_cut, score_cut
 from sapwood._core.search.subsets cimport (
@@ -96,8 +98,10 @@ cdef inline void try_waiting(Contest* c) noexcept nogil:
         lists[lane], features[lane] = run.entries, run.feature
     if c.targets.n_outputs > 1:
         bests = scan_lists(<ManyOutputs*>NULL, &c.targets, lists, c.min_rows)
-    elif n_lanes > LANES // 2:
+    elif n_lanes > LANES - LANES // 4:
         bests = scan_lists(<AllLanes*>NULL, &c.targets, lists, c.min_rows)
+    elif n_lanes > LANES // 2:
+        bests = scan_lists(<MostLanes*>NULL, &c.targets, lists, c.min_rows)
     else:
         bests = scan_lists(<HalfLanes*>NULL, &c.targets, lists, c.min_rows)
     store(scores, bests.scores)

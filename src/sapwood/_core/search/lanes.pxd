@@ -6,7 +6,7 @@ from libc.stdint cimport uint32_t, uint64_t
 from sapwood._core._math cimport real_of
 from sapwood._core._simd cimport (
     LANES, WORDS, Mask, Reals, add, choose, has_bit, is_greater, larger, load, load_units,
-    load_words, multiply, splat, store, top_bits,
+    load_words, lone_bit, multiply, splat, store, top_bits,
 )
 from sapwood._core.scoring.criteria cimport separation
 from sapwood._core.scoring.targets cimport Targets
@@ -18,6 +18,8 @@ cdef enum:
 # These only select a specialisation.
 cdef struct AllLanes:
     char unused
+cdef struct MostLanes:
+    char unused
 cdef struct HalfLanes:
     char unused
 cdef struct ManyOutputs:
@@ -25,6 +27,7 @@ cdef struct ManyOutputs:
 
 ctypedef fused Width:
     AllLanes
+    MostLanes
     HalfLanes
     ManyOutputs
 
@@ -47,7 +50,7 @@ cdef inline Bests scan_lists(
     cdef Reals position = splat(1)
     cdef Bests best = Bests(splat(-INFINITY), splat(0))
     cdef Py_ssize_t k, p, start, end = t.n_rows - min_rows + 1
-    cdef Py_ssize_t n_lanes = LANES // 2 if Width is HalfLanes else LANES
+    cdef Py_ssize_t n_lanes = LANES - LANES // 2 * (Width is HalfLanes) - LANES // 4 * (Width is MostLanes)
     cdef Py_ssize_t n_outputs = t.n_outputs if Width is ManyOutputs else 1
     cdef uint64_t allowed
     cdef Mask is_better
@@ -69,7 +72,7 @@ cdef inline Bests scan_lists(
                 term = separation(left_weight, term, node_weight, splat(t.outputs[k].sum))
                 score = add(score, in_common_scale(t, k, term))
             score = choose(
-                has_bit(flags, splat(real_of(1ULL << p - start))), score, splat(-INFINITY)
+                has_bit(flags, lone_bit(p - start)), score, splat(-INFINITY)
             )
             is_better = is_greater(score, best.scores)
             best = Bests(larger(score, best.scores), choose(is_better, position, best.places))

@@ -6,6 +6,7 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 from sapwood._core._bud cimport MAX_TWIG_ROWS, Site
 from sapwood._core._math cimport power_of_two, real_of
 from sapwood._core._pace cimport spend
+from sapwood._core._presort cimport Column
 from sapwood._core._random cimport RANDOM_SPLIT, draw
 from sapwood._core._simd cimport (
     LANES, Mask, Reals, add, both, choose, divide, either, has_bit, is_equal, is_greater, is_nan,
@@ -122,7 +123,7 @@ cdef inline void try_feature(
     if c.random:
         entry = try_draw(w, features, ends.low, ends.high)
     else:
-        entry = try_all_cuts(w, mask_bits(has_missing))
+        entry = try_all_cuts(w, mask_bits(has_missing), c.columns + features[0])
     entry.merit = subtract(entry.score, allowance)
     enter(&w.leads, c, w.reader.seeds, features, w.column, size, is_open, entry)
 
@@ -148,10 +149,15 @@ cdef inline Reals order_levels(
     )
 
 
-cdef inline Entry try_all_cuts(TwigSearch* w, bint any_missing) noexcept nogil:
+cdef inline Entry try_all_cuts(TwigSearch* w, bint any_missing, const Column* column) noexcept nogil:
     cdef Best best = Best(splat(-INFINITY), splat(-INFINITY))
+    cdef Py_ssize_t rank, tried_size = w.twigs.size - LANES
     if not any_missing:
-        try_cuts(&w.twigs, &w.cuts, w.column, w.filled + LANES, w.twigs.size - LANES, &best)
+        if w.n_tried == w.reader.n_features and column.values != NULL and column.missing * LANES <= tried_size:
+            tried_size = (column.missing - 1) * LANES
+            for rank in range(column.missing - 1):
+                store(w.filled + (rank + 1) * LANES, splat(column.values[rank]))
+        try_cuts(&w.twigs, &w.cuts, w.column, w.filled + LANES, tried_size, &best)
         return Entry(best.score, best.score, best.value, splat(NAN))
     try_cuts(&w.twigs, &w.cuts, w.column, w.column, w.twigs.size, &best)
     cdef Best on_right = best
