@@ -175,7 +175,9 @@ cdef class Predictor:
         cdef Rows rows
         cdef Arena arena = None
         if n_rows >= FEW_ROWS:
-            size = min(((n_rows - 1) // (n_blocks * WALKERS) + 1) * WALKERS, self.block_rows, n_rows)
+            size = min(
+                ((n_rows - 1) // (n_blocks * WALKERS) + 1) * WALKERS, self.block_rows, n_rows
+            )
             visit.keeps_trees = (
                 n_blocks > 2 and self.only_thresholds and self.n_nodes <= MAX_KEPT_NODES
             )

@@ -22,12 +22,12 @@ from sapwood._core._workspace cimport (
     BYTES_PER_ROW, count_gathered, equip_contest, equip_features, equip_partition, equip_planes,
     equip_sieve, list_flags, take_trunk_fields, take_twig_search, take_words,
 )
-from sapwood._core.ordering.ranks cimport mark_members
 from sapwood._core.ordering.lists cimport divide_list, sort_list
 from sapwood._core.ordering.partition cimport Partition, admit_rows, divide_node, number_moves
 from sapwood._core.ordering.planes cimport (
     Field, Planes, divide_plane, fill_flags, fill_planes, keep_items,
 )
+from sapwood._core.ordering.ranks cimport mark_members
 from sapwood._core.ordering.runs cimport NodeRows
 from sapwood._core.ordering.sides cimport find_sides
 from sapwood._core.scoring.classes cimport measure_classes, prepare_entropy

@@ -128,7 +128,7 @@ cdef inline int equip_sieve(
     s.edges.pitch = pitch
     for i in range(MAX_SIEVED):
         s.waiting[i].cells = <Word*>arena.take_zeroed(size, sizeof(Word))
-    s.offsets = take_indices(arena, BLOCK_ROWS)
+    s.offsets, s.collected = take_indices(arena, BLOCK_ROWS), take_words(arena, n_rows)
     s.edges.weights = <double*>arena.take_zeroed(pitch, sizeof(double))
     s.edges.sums = <double*>arena.take_zeroed(size, sizeof(double))
     s.ceilings = <double*>arena.take_zeroed(CEILING_ARRAYS * pitch, sizeof(double))
@@ -241,7 +241,9 @@ cdef inline int equip_planes(
     return 0
 
 
-cdef inline Py_ssize_t count_gathered(const Contest* c, const Features* f, const Planes* p) noexcept:
+cdef inline Py_ssize_t count_gathered(
+    const Contest* c, const Features* f, const Planes* p
+) noexcept:
     """How many columns have their ranks fetched from the table whenever they are tried."""
     cdef Py_ssize_t i, count = 0
     cdef const Column* column

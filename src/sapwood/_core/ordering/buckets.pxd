@@ -8,11 +8,10 @@ from libc.math cimport sqrt
 from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memset
 
-from sapwood._core._presort cimport NO_RANK
 from sapwood._core._simd cimport (
     WORDS, Words, add_words, and_words, choose_words, count_bits, equal_bits, first_bits,
-    greater_bits, greatest_word, larger_words, least_word, load_words, pack_words, prefetch,
-    shift_left, shift_right, smaller_words, splat_word, store_words, subtract_words,
+    greater_bits, larger_words, load_words, pack_words, prefetch, shift_left, shift_right,
+    smaller_words, splat_word, store_words, subtract_words,
 )
 from sapwood._core.ordering.planes cimport Field
 from sapwood._core.ordering.ranks cimport Ranks
@@ -183,12 +182,11 @@ cdef inline uint32_t rank_at_edge(const Buckets* b, Py_ssize_t edge) noexcept no
 cdef inline Py_ssize_t pick_rows(
     Field field, Py_ssize_t n_rows, uint32_t low, uint32_t end, Ranks* r
 ) noexcept nogil:
-    """Collect the ranks in a range, and return how many are lower."""
+    """Collect the ranks in a range, but not their span, and return how many are lower."""
     cdef uint32_t* ranks = r.ranks
     cdef uint32_t* found = r.found
     cdef Py_ssize_t i, n_lower = 0, count = 0
     cdef Words block, steps = load_words(r.identity)
-    cdef Words lows = splat_word(NO_RANK), highs = splat_word(0)
     cdef unsigned live, is_lower, is_in
     for i from 0 <= i < n_rows by WORDS:
         block, live = ranks_at(&field, i), first_bits(n_rows - i)
@@ -197,11 +195,7 @@ cdef inline Py_ssize_t pick_rows(
         store_words(ranks + count, pack_words(block, is_in))
         store_words(found + count, pack_words(add_words(steps, splat_word(i)), is_in))
         n_lower, count = n_lower + count_bits(is_lower), count + count_bits(is_in)
-    for i from 0 <= i < count by WORDS:
-        block = choose_words(first_bits(count - i), load_words(ranks + i), splat_word(ranks[0]))
-        lows, highs = smaller_words(lows, block), larger_words(highs, block)
     r.indices, r.count, r.hole_rows = found, count, 0
-    r.low, r.high = least_word(lows), greatest_word(highs)
     return n_lower
 
 

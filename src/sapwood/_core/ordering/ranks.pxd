@@ -5,9 +5,9 @@ from libc.string cimport memset
 
 from sapwood._core._presort cimport NO_RANK, Column, rank_in
 from sapwood._core._simd cimport (
-    WORDS, Words, and_words, choose_words, count_bits, equal_bits, first_bits,
-    gather_items, greater_bits, greatest_word, larger_words, least_word, load_items, load_words,
-    pack_words, prefetch, shift_right, smaller_words, splat_word, store_words,
+    WORDS, Words, and_words, choose_words, count_bits, equal_bits, first_bits, gather_items,
+    greater_bits, greatest_word, larger_words, least_word, load_items, load_words, pack_words,
+    prefetch, shift_right, smaller_words, splat_word, store_words,
 )
 from sapwood._core.ordering.planes cimport Field
 from sapwood._core.ordering.runs cimport NodeRows, find_stored
@@ -124,6 +124,15 @@ cdef inline void keep_members(const Column* column, Ranks* r, const NodeRows* no
         high = choose_words(kept, larger_words(high, block), high)
         store_words(ranks + count, pack_words(block, kept))
         count += count_bits(kept)
+    r.low, r.high = least_word(low), greatest_word(high)
+
+
+cdef inline void find_span(Ranks* r) noexcept nogil:
+    cdef Words block, first = splat_word(r.ranks[0]), low = first, high = first
+    cdef Py_ssize_t i
+    for i from 0 <= i < r.count by WORDS:
+        block = choose_words(first_bits(r.count - i), load_words(r.ranks + i), first)
+        low, high = smaller_words(low, block), larger_words(high, block)
     r.low, r.high = least_word(low), greatest_word(high)
 
 

@@ -1,6 +1,7 @@
 """The random splitter on the values of X, which needs no order: a feature in each lane."""
 
 from libc.math cimport INFINITY
+from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from sapwood._core._bud cimport BY_VALUE
@@ -28,8 +29,11 @@ cdef inline void try_values(Contest* c, Py_ssize_t n_lanes) noexcept nogil:
     cdef uint64_t drawn[LANES]
     cdef Draws draws
     cdef Reals x, low = splat(INFINITY), high = splat(-INFINITY)
+    cdef ptrdiff_t offsets[LANES]  # a copy that stores cannot alias
+    for i in range(LANES):
+        offsets[i] = c.offsets[i]
     for i in range(n_rows):
-        x = load_fields(cells + rows[i] * stride, c.offsets, n_lanes)
+        x = load_fields(cells + rows[i] * stride, offsets, n_lanes)
         store(block + i * LANES, x)
         low, high = smaller(x, low), larger(x, high)
     for i in range(LANES):

@@ -41,7 +41,7 @@ cdef struct Sieve:  # see sieve.pxd
     double fineness
     Buckets waiting[MAX_SIEVED]
     Py_ssize_t n_waiting
-    bint is_full
+    uint32_t* collected  # the ranks of a feature that has no plane
     uint32_t* offsets
     Edges edges
     double* ceilings

@@ -104,7 +104,8 @@ cdef inline void weigh_classes(
     for i in range(t.n_rows):
         totals = left_totals + (i & (n_banks - 1)) * size + <size_t>classes[i] * LANES
         left = goes_left(load(block + i * LANES), thresholds, missing)
-        store(totals, add_if(left, load(totals), splat(weights[i])))
+        # `add_if` would become a masked store, and the next load would have to wait for it.
+        store(totals, add(load(totals), choose(left, splat(weights[i]), splat(0))))
     for bank in range(1, n_banks):
         for i from 0 <= i < size by LANES:
             store(left_totals + i, add(load(left_totals + i), load(left_totals + bank * size + i)))

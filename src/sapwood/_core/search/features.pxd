@@ -97,8 +97,6 @@ cdef inline int try_features(
             try_drawn_rank(c, features[i])
         elif not (sieves and joins_sieve(c, features[i])):
             try_ranks(c, features[i])
-        elif c.sieve.is_full:
-            try_sieved(c)
         spend(&c.pace, c.node.count)
     if c.sieve.n_waiting:
         try_sieved(c)

@@ -113,7 +113,12 @@ cdef inline void sum_left(
     for row from n_rows % n_banks <= row < n_rows by n_banks:
         for bank in range(n_banks):
             add_row(
-                &sums, bank * n_vectors, n_vectors, chosen, row + bank, units + stride * (row + bank)
+                &sums,
+                bank * n_vectors,
+                n_vectors,
+                chosen,
+                row + bank,
+                units + stride * (row + bank),
             )
     for i in range(n_vectors * (n_banks - 1)):
         sums.weights[i] = add(sums.weights[i], sums.weights[n_vectors + i])

@@ -50,10 +50,12 @@ cdef inline Bests scan_lists(
     cdef Reals position = splat(1)
     cdef Bests best = Bests(splat(-INFINITY), splat(0))
     cdef Py_ssize_t k, p, start, end = t.n_rows - min_rows + 1
-    cdef Py_ssize_t n_lanes = LANES - LANES // 2 * (Width is HalfLanes) - LANES // 4 * (Width is MostLanes)
+    cdef Py_ssize_t n_lanes = LANES // 2 if Width is HalfLanes else LANES
     cdef Py_ssize_t n_outputs = t.n_outputs if Width is ManyOutputs else 1
     cdef uint64_t allowed
     cdef Mask is_better
+    if Width is MostLanes:
+        n_lanes -= LANES // 4
     for k in range(1, n_outputs):
         store(t.left_sums + k * LANES, splat(0))
     for start from 1 <= start < end by STRETCH:

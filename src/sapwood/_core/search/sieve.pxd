@@ -15,16 +15,14 @@ from sapwood._core.ordering.buckets cimport (
     rank_at_edge, send_missing_left,
 )
 from sapwood._core.ordering.planes cimport Field, read_field
-from sapwood._core.ordering.ranks cimport Ranks, collect
+from sapwood._core.ordering.ranks cimport Ranks, collect, find_span
 from sapwood._core.ordering.rough cimport sort_rows
 from sapwood._core.ordering.runs cimport Run, limit_sides
 from sapwood._core.ordering.tally cimport order_ranks
 from sapwood._core.scoring.ceilings cimport find_ceilings
 from sapwood._core.scoring.labels cimport make_units
 from sapwood._core.scoring.targets cimport SQUARES, Targets, Word
-from sapwood._core.search.contest cimport (
-    MAX_SIEVED, Contest, constraints_on, free_entries, has_list, start_run,
-)
+from sapwood._core.search.contest cimport MAX_SIEVED, Contest, constraints_on, has_list, start_run
 from sapwood._core.search.offers cimport offer_threshold
 from sapwood._core.search.scan cimport Cut, best_cut
 
@@ -64,11 +62,13 @@ cdef inline bint joins_sieve(Contest* c, uint32_t feature) noexcept nogil:
     b.feature, b.low, b.missing = feature, low, column.missing
     b.shift = bit_length(span // count_buckets(c.sieve.fineness, n_rows, n_classes))
     b.count, c.sieve.n_waiting = (span >> b.shift) + 1, c.sieve.n_waiting + 1
-    c.sieve.is_full = ranks.plane == NULL or c.sieve.n_waiting == MAX_SIEVED
-    if ranks.plane == NULL:  # there is room for only one such feature
+    if ranks.plane == NULL:  # its ranks are set aside, where there is room for one such feature
         collect(&c.ranks, column, feature, &c.node, False)
-        ranks.plane = c.ranks.ranks
+        c.sieve.collected, c.ranks.ranks = c.ranks.ranks, c.sieve.collected
+        ranks.plane = c.sieve.collected
     b.ranks = ranks
+    if ranks.plane == c.sieve.collected or c.sieve.n_waiting == MAX_SIEVED:
+        try_sieved(c)
     return True
 
 
@@ -149,35 +149,41 @@ cdef inline void sweep_above(
 cdef inline void sweep_stretch(
     Contest* c, const Buckets* b, Run run, Py_ssize_t first_edge, Py_ssize_t end_edge
 ) noexcept nogil:
-    cdef Ranks* r = &c.ranks
-    cdef uint32_t* collected = r.ranks
-    cdef uint32_t* entries = run.entries
     cdef uint32_t low = rank_at_edge(b, first_edge), end = rank_at_edge(b, end_edge)
-    cdef Py_ssize_t i, n_lumps = 1 if c.targets.scorer == SQUARES else c.targets.n_classes
     if c.sieve.edges.weights[first_edge] == c.sieve.edges.weights[end_edge] or low == b.missing:
         return
-    r.ranks, run.entries = free_entries(c, True), entries + n_lumps
-    cdef Py_ssize_t n_lower = pick_rows(b.ranks, c.node.count, low, end, r)
-    cdef Py_ssize_t n_left = n_lower + run.missing_first * run.n_missing, n_picked = r.count
-    if run.column.is_rough:
-        make_units(&c.targets)
-        sort_rows(r.ranks, r.found, r.count, run.column, &c.node, r, run.entries)
-        run.units, run.count, run.hole = c.targets.units, r.count, r.count
-    elif r.low < r.high:
-        order_ranks(r, &c.targets, &c.node, c.min_rows > 1, &run)
-    r.ranks = collected
-    if r.low == r.high and not run.column.is_rough:
+    cdef Py_ssize_t n_lower = pick_rows(b.ranks, c.node.count, low, end, &c.ranks)
+    cdef Py_ssize_t n_left = n_lower + run.missing_first * run.n_missing
+    cdef Py_ssize_t n_right = c.node.count - n_left - c.ranks.count
+    cdef Py_ssize_t n_lumps = 1 if c.targets.scorer == SQUARES else c.targets.n_classes
+    run.entries += n_lumps
+    if not order_picked(c, &run):
         return
-    for i in range(n_picked if run.merged_ranks == NULL else 0):
-        prefetch_far(run.units + 2 * <size_t>r.found[i])
-
-    limit_sides(&run, c.min_rows - n_left, c.min_rows - (c.node.count - n_left - n_picked))
-    run.entries, run.n_skipped = entries, n_lower - n_lumps
+    limit_sides(&run, c.min_rows - n_left, c.min_rows - n_right)
+    run.entries, run.n_skipped = run.entries - n_lumps, n_lower - n_lumps
     run.first, run.last, run.hole = run.first + n_lumps, run.last + n_lumps, run.hole + n_lumps
     lump_left(c, first_edge, &run)
     cdef Cut cut = best_cut(&c.targets, &run, constraints_on(c, run.feature), c.lead.merit)
     if cut.position:
         offer_threshold(c, &run, cut)
+
+
+cdef inline bint order_picked(Contest* c, Run* run) noexcept nogil:
+    """Make a run of the rows that were picked. Return false if they are known to be one value."""
+    cdef Ranks* r = &c.ranks
+    cdef Py_ssize_t i
+    if run.column.is_rough:
+        make_units(&c.targets)
+        sort_rows(r.ranks, r.found, r.count, run.column, &c.node, r, run.entries)
+        run.units, run.count, run.hole = c.targets.units, r.count, r.count
+    else:
+        find_span(r)
+        if r.low == r.high:
+            return False
+        order_ranks(r, &c.targets, &c.node, c.min_rows > 1, run)
+    for i in range(r.count if run.merged_ranks == NULL else 0):
+        prefetch_far(run.units + 2 * <size_t>r.found[i])
+    return True
 
 
 cdef inline void lump_left(Contest* c, Py_ssize_t edge, Run* run) noexcept nogil:

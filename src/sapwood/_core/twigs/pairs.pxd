@@ -8,8 +8,8 @@ from libc.stdint cimport int64_t
 
 from sapwood._core._bud cimport MAX_TWIG_ROWS
 from sapwood._core._simd cimport (
-    LANES, Mask, Reals, add, add_if, both, choose, divide, is_at_most, is_equal, is_greater,
-    larger, load, multiply, smaller, splat, store, subtract,
+    LANES, Mask, Reals, add, add_if, both, choose, divide, is_at_most, is_equal, is_greater, larger,
+    load, multiply, smaller, splat, store, subtract,
 )
 from sapwood._core.scoring.criteria cimport entropy_gain, purity, separation
 from sapwood._core.scoring.targets cimport ENTROPY, Targets
@@ -134,7 +134,9 @@ cdef inline void try_cuts(
     cdef Scored scored = Scored(load(g.weight), load(g.totals + LANES), best[0])
     cdef Py_ssize_t i
     if g.n_channels == 2 and s.targets.kind != ENTROPY and not s.has_limits:
-        sum_related(&scored, column, g.size, tried, tried_size, g.weights, g.channels + g.size, s.sums)
+        sum_related(
+            &scored, column, g.size, tried, tried_size, g.weights, g.channels + g.size, s.sums
+        )
     else:
         score_cuts(g, s, column, tried, tried_size)
         for i from 0 <= i < tried_size by LANES:

@@ -33,7 +33,8 @@ cdef struct TwigSearch:
     Twigs twigs
     Reals chance  # the score of one degree of freedom
     double room[COLUMN]    # for the column in hand
-    double filled[COLUMN]  # the same, with -INFINITY for missing values that go left; or spare
+    double tried[COLUMN]   # see `find_extremes`
+    double filled[COLUMN]  # the column, with -INFINITY for missing values that go left
     double* column
     bint may_miss          # whether X may have missing values
     Cuts cuts
@@ -108,22 +109,23 @@ cdef inline void try_feature(
     TwigSearch* w, const Contest* c, const uint32_t* features, Mask is_open
 ) noexcept nogil:
     cdef Py_ssize_t i, size = w.twigs.size
-    cdef double* column = read_column(&w.reader, c, features, size, w.room)
+    w.column = read_column(&w.reader, c, features, size, w.room)
+    cdef Extremes ends = find_extremes(w.column, size, w.tried)
     cdef Reals allowance = splat(0)
     cdef Mask has_missing = is_nan(allowance)
     cdef Entry entry
-    w.column = column
-    cdef Extremes ends = find_range(column, size, w.filled)
     for i from 0 <= i < size * w.may_miss by LANES:
-        has_missing = either(has_missing, is_nan(load(column + i)))
+        has_missing = either(has_missing, is_nan(load(w.column + i)))
     if not mask_bits(both(is_open, either(has_missing, is_greater(ends.high, ends.low)))):
         return
     if c.has_levels:
         allowance = order_levels(w, c, features)
     if c.random:
         entry = try_draw(w, features, ends.low, ends.high)
+    elif mask_bits(has_missing):
+        entry = try_both_ways(w)
     else:
-        entry = try_all_cuts(w, mask_bits(has_missing), c.columns + features[0])
+        entry = try_present(w, c.columns + features[0])
     entry.merit = subtract(entry.score, allowance)
     enter(&w.leads, c, w.reader.seeds, features, w.column, size, is_open, entry)
 
@@ -143,22 +145,27 @@ cdef inline Reals order_levels(
         flags[lane] = c.columns[features[lane]].has_levels
     cdef Mask has_levels = is_greater(load(flags), splat(0))
     cdef Reals n_levels = place_levels(&w.twigs, &w.cuts, w.column, has_levels)
-    find_range(w.column, w.twigs.size, w.filled)
+    find_extremes(w.column, w.twigs.size, w.tried)
     return choose(
         has_levels, chance_score(w.chance, n_levels, load(w.twigs.n_rows), splat(0)), splat(0)
     )
 
 
-cdef inline Entry try_all_cuts(TwigSearch* w, bint any_missing, const Column* column) noexcept nogil:
+cdef inline Entry try_present(TwigSearch* w, const Column* column) noexcept nogil:
+    """Try the twigs' own values, or the column's if they are fewer and all lanes are on it."""
     cdef Best best = Best(splat(-INFINITY), splat(-INFINITY))
-    cdef Py_ssize_t rank, tried_size = w.twigs.size - LANES
-    if not any_missing:
-        if w.n_tried == w.reader.n_features and column.values != NULL and column.missing * LANES <= tried_size:
-            tried_size = (column.missing - 1) * LANES
-            for rank in range(column.missing - 1):
-                store(w.filled + (rank + 1) * LANES, splat(column.values[rank]))
-        try_cuts(&w.twigs, &w.cuts, w.column, w.filled + LANES, tried_size, &best)
-        return Entry(best.score, best.score, best.value, splat(NAN))
+    cdef Py_ssize_t rank, n_tried = w.twigs.size // LANES - 1
+    if w.n_tried == w.reader.n_features and column.values != NULL and column.missing <= n_tried:
+        n_tried = column.missing - 1
+        for rank in range(n_tried):
+            store(w.tried + (1 + rank) * LANES, splat(column.values[rank]))
+    try_cuts(&w.twigs, &w.cuts, w.column, w.tried + LANES, n_tried * LANES, &best)
+    return Entry(best.score, best.score, best.value, splat(NAN))
+
+
+cdef inline Entry try_both_ways(TwigSearch* w) noexcept nogil:
+    """Missing values go right, and then left."""
+    cdef Best best = Best(splat(-INFINITY), splat(-INFINITY))
     try_cuts(&w.twigs, &w.cuts, w.column, w.column, w.twigs.size, &best)
     cdef Best on_right = best
     fill_missing(w, splat(-INFINITY))
@@ -169,8 +176,10 @@ cdef inline Entry try_all_cuts(TwigSearch* w, bint any_missing, const Column* co
     return Entry(best.score, best.score, best.value, choose(stays, splat(NAN), splat(-INFINITY)))
 
 
-cdef inline Extremes find_range(const double* column, Py_ssize_t size, double* rest) noexcept nogil:
-    """After its first vector, `rest` gets all values but the greatest, which no cut has left."""
+cdef inline Extremes find_extremes(
+    const double* column, Py_ssize_t size, double* rest
+) noexcept nogil:
+    """From its second vector on, `rest` gets all values but the greatest, which is never left."""
     cdef Reals x, low = splat(INFINITY), high = splat(-INFINITY)
     cdef Py_ssize_t i
     for i from 0 <= i < size by LANES:

@@ -12,8 +12,8 @@ from libc.string cimport memcpy
 from sapwood._core._math cimport key_of
 from sapwood._core._node cimport FEATURE_SHIFT, GOES_RIGHT, Node
 from sapwood._core._simd cimport (
-    LANES, SHORTS, Mask, Reals, either, is_nan, load_cells, mask_bits, prefetch_far, splat,
-    store, store_as_shorts,
+    LANES, SHORTS, Mask, Reals, either, is_nan, load_cells, mask_bits, prefetch_far, splat, store,
+    store_as_shorts,
 )
 from sapwood._core.walking.grades cimport TOP_GRADE, Scale, grade
 from sapwood._core.walking.step cimport WALKERS, Rows, TreeView
