@@ -16,7 +16,7 @@ from sapwood._core._node cimport Node, Share, Stats, is_subset, kind_of
 cdef inline int graft(
     Draft* tree, int32_t stem, const Draft* bough, Buffer* scratch
 ) except -1 nogil:
-    """The bough's root is the tree's node `stem`. It has one output."""
+    """The bough's root is the tree's node `stem`. Only a tree of one output has boughs."""
     cdef const Node* nodes = nodes_of(bough)
     cdef const Stats* stats = stats_of(bough)
     cdef size_t place, side, old, new, n_pairs = bough.used.nodes // 2

@@ -34,7 +34,7 @@ cdef extern from "_simd.h" nogil:
 
     Reals splat(double x)
     Reals splat_bits(uint32_t word)  # in both halves of each lane
-    Reals lone_bit(size_t place)
+    Reals lone_bit(size_t place)     # the same bit of each lane, and no other
     Reals lane_numbers()
     Reals load(const double* source)
     Reals load_wholes(const uint32_t* source)  # below 2**31
@@ -77,6 +77,7 @@ cdef extern from "_simd.h" nogil:
         Reals* first,
         Reals* second,
     )
+    # Lane i gets the pair of rows[i]; and in the next, that at firsts[i] + offset.
     void load_rows(const double* units, const uint32_t* rows, Reals* first, Reals* second)
     void load_pairs(const char** firsts, ptrdiff_t offset, Reals* first, Reals* second)
     Reals load_fields(const char* row, const ptrdiff_t* offsets, size_t n_lanes)

@@ -68,7 +68,7 @@ cdef class ExactSplitter(Splitter):
     cdef Partition partition
     cdef TwigSearch* twig_search
     cdef Field* trunk_fields  # for the nodes that are too large for lists
-    cdef uint32_t* members
+    cdef uint32_t* members    # room for a node's
     cdef Py_ssize_t n_tags    # planes
     cdef Py_ssize_t pair_rows, list_rows, member_rows  # as in Routes
     cdef double min_weight_fraction

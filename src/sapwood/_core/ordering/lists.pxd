@@ -20,8 +20,8 @@ from sapwood._core.ordering.rough cimport sort_rows
 from sapwood._core.ordering.runs cimport NodeRows
 
 
-cdef struct Ends:
-    uint32_t* left  # the ends
+cdef struct Ends:  # of the two children's lists so far
+    uint32_t* left
     uint32_t* right
     unsigned left_carry  # the value has changed since this side's last entry
     unsigned right_carry

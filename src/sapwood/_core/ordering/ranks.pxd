@@ -128,6 +128,7 @@ cdef inline void keep_members(const Column* column, Ranks* r, const NodeRows* no
 
 
 cdef inline void find_span(Ranks* r) noexcept nogil:
+    """Set `low` and `high`."""
     cdef Words block, first = splat_word(r.ranks[0]), low = first, high = first
     cdef Py_ssize_t i
     for i from 0 <= i < r.count by WORDS:

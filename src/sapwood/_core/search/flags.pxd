@@ -105,6 +105,7 @@ cdef inline void sum_left(
 ) noexcept nogil:
     """With few vectors, rows take turns in banks, so that one need not wait for the one before."""
     cdef LeftSums sums
+    cdef const double* unit
     cdef Py_ssize_t i, row, bank, n_banks = 1 + (n_vectors <= MAX_VECTORS // 2)
     for i in range(MAX_VECTORS):
         sums.weights[i] = sums.sums[i] = splat(0)
@@ -112,14 +113,8 @@ cdef inline void sum_left(
         add_row(&sums, 0, n_vectors, chosen, 0, units)
     for row from n_rows % n_banks <= row < n_rows by n_banks:
         for bank in range(n_banks):
-            add_row(
-                &sums,
-                bank * n_vectors,
-                n_vectors,
-                chosen,
-                row + bank,
-                units + stride * (row + bank),
-            )
+            unit = units + stride * (row + bank)
+            add_row(&sums, bank * n_vectors, n_vectors, chosen, row + bank, unit)
     for i in range(n_vectors * (n_banks - 1)):
         sums.weights[i] = add(sums.weights[i], sums.weights[n_vectors + i])
         sums.sums[i] = add(sums.sums[i], sums.sums[n_vectors + i])
