@@ -91,6 +91,16 @@ def test_one_row_in_any_number_of_trees(n_trees, build):
     assert np.array_equal(np.vstack([predictor.predict(x[None]) for x in X]), means)
 
 
+def test_few_rows_in_a_forest_too_large_for_the_cache(build):
+    case = random_case("squared_error", "best", 3, n=300, width=6, categories=0, **FOREST)
+    trees = run.trees_of(run.fit(case))
+    _, X, ends, _ = fitted(build, case, 70)
+    copies = 2**20 // sum(len(tree.nodes) for tree in trees)
+    predictor = build(trees * copies)
+    for n in 7, 8, 63, 64, 70:
+        assert np.array_equal(predictor.apply(X[:n]), np.tile(ends[:n], copies)), n
+
+
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
 def test_sparse_rows(criterion, build):
     sparse = pytest.importorskip("scipy.sparse")

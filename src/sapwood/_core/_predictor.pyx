@@ -29,8 +29,8 @@ from sapwood._core.walking.walkers cimport ManyRows, ManyTrees, Walker, walk
 
 cdef enum:
     BLOCK_BYTES = 1 << 19
+    CACHED_NODES = 1 << 19
     FEW_ROWS = 8
-    MAX_KEPT_NODES = 1 << 19
     MAX_TILED_FEATURES = 1 << 13
 
 cdef object asarray = np.asarray, zeros = np.zeros, ndarray = np.ndarray, float64 = np.float64
@@ -174,12 +174,12 @@ cdef class Predictor:
         cdef Py_ssize_t n_blocks = (n_rows + self.block_rows - 1) // self.block_rows
         cdef Rows rows
         cdef Arena arena = None
-        if n_rows >= FEW_ROWS:
+        if self.blocks_pay(n_rows):
             size = min(
                 ((n_rows - 1) // (n_blocks * WALKERS) + 1) * WALKERS, self.block_rows, n_rows
             )
             visit.keeps_trees = (
-                n_blocks > 2 and self.only_thresholds and self.n_nodes <= MAX_KEPT_NODES
+                n_blocks > 2 and self.only_thresholds and self.n_nodes <= CACHED_NODES
             )
             if visit.voters == NULL and self.tiles_pay(n_rows // 2 if visit.keeps_trees else size):
                 arena = self.make_room_for_tiles(size, visit)
@@ -197,11 +197,16 @@ cdef class Predictor:
             PyErr_CheckSignals()
         return 0
 
+    cdef bint blocks_pay(self, Py_ssize_t n_rows) noexcept:
+        """Past the cache it takes dozens of walkers, rows or else trees, to keep memory busy."""
+        cdef bint is_cached = self.n_nodes <= CACHED_NODES
+        return n_rows >= FEW_ROWS and (is_cached or n_rows >= min(self.n_trees, 64))
+
     cdef bint tiles_pay(self, Py_ssize_t n_rows) noexcept:
         """Whether so many rows have enough steps to take to repay recasting them and the trees."""
         return (
             self.crowns != NULL
-            and self.largest < (16 if self.only_thresholds else 64) * n_rows
+            and self.largest < (24 if self.only_thresholds else 48) * n_rows
             and self.table_bytes < <size_t>min(1024 * n_rows, 1 << 30)
         )
 
@@ -331,8 +336,6 @@ cdef class Predictor:
             if visit.voters != NULL:
                 count = choose_voters(visit, tree * visit.voter_stride + start, 1, rows.count)
             view = &self.trees[tree]
-            if self.sizes[tree] < 16 * count:
-                visit.touched ^= touch(view.nodes, self.sizes[tree] * sizeof(Node))
             for first from 0 <= first < count by WALKERS:
                 chosen, n = visit.chosen + first, min(count - first, <Py_ssize_t>WALKERS)
                 if not self.only_thresholds:

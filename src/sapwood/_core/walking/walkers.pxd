@@ -2,6 +2,7 @@
 
 from libc.stdint cimport uint32_t
 
+from sapwood._core._simd cimport prefetch
 from sapwood._core.walking.step cimport Rows, Splits, TreeView, step
 
 cdef enum:
@@ -32,7 +33,9 @@ cdef inline uint32_t advance(
         row += walker.index * rows.row_stride
     else:
         trees += walker.index
-    return step(splits, trees, walker.node, row, rows.column_stride)
+    cdef uint32_t node = step(splits, trees, walker.node, row, rows.column_stride)
+    prefetch(trees.nodes + node)  # it arrives while the other walkers take their turns
+    return node
 
 
 cdef inline void walk(
