@@ -93,6 +93,10 @@ def predict_row(task: Task, data: Data) -> Job:
     return predict(task, data, rows=lambda X: X[:1])
 
 
+def predict_batch(task: Task, data: Data) -> Job:
+    return predict(task, data, rows=lambda X: X[:500])
+
+
 def predict_dict(task: Task, data: Data) -> Job:
     return predict(task, data, rows=lambda X: X.iloc[0].to_dict())
 

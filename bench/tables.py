@@ -76,10 +76,10 @@ def california_outputs(as_classes: bool = False) -> Data:
     return tenth_held_out(X[:, 2:], np.column_stack(outputs))
 
 
-def california_whole() -> Data:
+def california_whole(times: int = 1) -> Data:
     """Every row is there to be predicted, so its score is not a held-out one."""
     X, y = datasets.load_california_housing(return_X_y=True)
-    return california()._replace(X_test=X, y_test=y)
+    return california()._replace(X_test=np.tile(X, (times, 1)), y_test=np.tile(y, times))
 
 
 def from_r(package: str, name: str, target: str) -> Data:
@@ -157,6 +157,7 @@ def one_column(rows: int, distinct: int = 0) -> Data:
 TABLES: dict[str, Callable[[], Data]] = {
     "california": california,
     "california-whole": california_whole,
+    "california-repeated": partial(california_whole, times=50),
     "california-gaps": california_with_gaps,
     "california-weighted": california_weighted,
     "california-outputs": california_outputs,

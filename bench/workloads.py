@@ -77,8 +77,8 @@ def addition(name: str, title: str, task: Task) -> Workload:
 
 def threads(name: str, title: str, task: Task) -> Workload:
     task = replace(task, params={"n_jobs": 2})
-    one = {"one thread": {"params": {"n_jobs": 1}}}
-    return workload(name, title, task, faster(1.8, "one thread"), peers=(), also=one, min_rounds=5)
+    also = {"one thread": {"params": {"n_jobs": 1}}, "32 threads": {"params": {"n_jobs": 32}}}
+    return workload(name, title, task, faster(1.8, "one thread"), peers=(), also=also, min_rounds=5)
 
 
 def scaling(name: str, rows: int, table: str, smaller: str) -> Workload:
@@ -153,6 +153,8 @@ PREDICTION = [
          replace(CLASSIFY, action=actions.predict_proba), faster(7)),
     race("predict-wide", "74 columns, 1% positives, predict 20,000 rows",
          replace(fit("rare", FOREST_C, 50), action=actions.predict), faster(7)),
+    race("predict-batch", "California, predict 500 rows",
+         replace(FOREST, action=actions.predict_batch)),
     workload("predict-row", "California, predict one row of an array",
              replace(FOREST, action=actions.predict_row), faster(200)),
     workload("predict-frame-row", "California, predict one row of a frame", ONE_FRAME_ROW,
@@ -165,11 +167,15 @@ PREDICTION = [
 THREADS = [
     threads("threads-fit", "California, forest fit on two threads", FOREST),
     threads("threads-predict", "California, predict on two threads", PREDICT),
+    threads("threads-predict-1m", "California 50 times over, predict on two threads",
+            replace(PREDICT, table="california-repeated")),
 ]
 
 SCALING = [
     scaling("scaling-1m", 1_000_000, "uniform-1m", "uniform-100k"),
     scaling("scaling-10m", 10_000_000, "uniform-10m", "uniform-1m"),
+    workload("fresh-pages", "California, tree, mapping all its memory anew",
+             replace(TREE, fresh_pages=True)),
     workload("mae-split", "One absolute-error split of 60,000 rows",
              fit("noise", TREE_R, criterion="absolute_error", max_depth=1), at_most(1)),
     workload("duplicates", "200,000 rows of three distinct values, tree",
