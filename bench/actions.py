@@ -97,6 +97,10 @@ def predict_batch(task: Task, data: Data) -> Job:
     return predict(task, data, rows=lambda X: X[:500])
 
 
+def predict_training(task: Task, data: Data) -> Job:
+    return predict(task, data, rows=lambda _: data.X)
+
+
 def predict_dict(task: Task, data: Data) -> Job:
     return predict(task, data, rows=lambda X: X.iloc[0].to_dict())
 

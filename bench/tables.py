@@ -175,6 +175,7 @@ TABLES: dict[str, Callable[[], Data]] = {
     "jobs": partial(from_r, "modeldata", "hpc_data", "class"),
     "continuous": partial(clouds, 50_000, 20, n_classes=4, spread=0.8),
     "many-classes": partial(clouds, 2_000, 60, n_classes=30, spread=1.0),
+    "clouds-150k": partial(clouds, 150_000, 60, n_classes=4, spread=0.3),
     "clouds-1m": partial(clouds, 1_000_000, 20, n_classes=2, spread=0.8),
     "rare": rare_positives,
     "uniform-100k": partial(uniform, 100_000, 8),

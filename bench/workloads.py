@@ -153,6 +153,8 @@ PREDICTION = [
          replace(CLASSIFY, action=actions.predict_proba), faster(7)),
     race("predict-wide", "74 columns, 1% positives, predict 20,000 rows",
          replace(fit("rare", FOREST_C, 50), action=actions.predict), faster(7)),
+    race("predict-tall", "150,000 x 60, 4 classes, predict the training rows",
+         Task("clouds-150k", FOREST_C, actions.predict_training, 10)),
     race("predict-batch", "California, predict 500 rows",
          replace(FOREST, action=actions.predict_batch)),
     workload("predict-row", "California, predict one row of an array",

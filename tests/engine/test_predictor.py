@@ -72,6 +72,19 @@ def test_any_number_of_rows_in_any_layout(criterion, categories, build):
             assert np.array_equal(predictor.predict(table), means[rows]), n
 
 
+@pytest.mark.parametrize("width", [40, 300, 9000])
+@pytest.mark.parametrize("n_trees", [1, 9])
+def test_long_rows_in_several_blocks(width, n_trees, build):
+    rng = np.random.default_rng(0)
+    X, parameters = rng.random((100, width)), FOREST | {"n_estimators": n_trees, "max_features": 5}
+    case = {"X": X, "y": rng.random((100, 1)), "levels": [0] * width, "parameters": parameters}
+    trees = run.trees_of(run.fit(case))
+    ends, _ = walk(list(map(run.nodes_of, trees)), X)
+    rows = rng.integers(100, size=129 + 300_000 // width)
+    for table in X[rows], np.asfortranarray(X[rows]):
+        assert np.array_equal(build(trees).apply(table), ends[rows])
+
+
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
 @pytest.mark.parametrize("gap_at", [None, 0, 1000, 1999])
 def test_many_rows_with_at_most_one_gap(criterion, gap_at, build):
@@ -111,7 +124,7 @@ def test_sparse_rows(criterion, build):
 
 
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
-@pytest.mark.parametrize("n", [1, 3, 300, 9000])
+@pytest.mark.parametrize("n", [1, 3, 10, 300, 9000, 40_000])
 def test_only_the_voters_count(criterion, n, build):
     case = random_case(criterion, "best", 3, n=300, width=6, **FOREST)
     trees = run.trees_of(run.fit(case))

@@ -25,13 +25,14 @@ from sapwood._core.walking.tile_walk cimport Foresight, plan_fetch, walk_tiles
 from sapwood._core.walking.tiles cimport (
     GROUP, LaidTree, Link, Tiles, lay_tiles, lay_tree, mark_sole_labels, sole_label,
 )
-from sapwood._core.walking.walkers cimport ManyRows, ManyTrees, Walker, walk
+from sapwood._core.walking.walkers cimport ManyRows, ManyTrees, Walker, touch_rows, walk
 
 cdef enum:
-    BLOCK_BYTES = 1 << 19
-    CACHED_NODES = 1 << 19
     FEW_ROWS = 8
-    MAX_TILED_FEATURES = 1 << 13
+    NEAR_BYTES = 1 << 19       # so many stay in a core's own cache,
+    FAR_BYTES = 1 << 22        # and so many in the shared one,
+    CACHED_NODES = 1 << 19     # as does a forest of so many nodes,
+    CACHED_FEATURES = 1 << 13  # or a block of rows so long
 
 cdef object asarray = np.asarray, zeros = np.zeros, ndarray = np.ndarray, float64 = np.float64
 
@@ -45,7 +46,7 @@ cdef struct Visit:
     Py_ssize_t voter_stride
     double* sums        # of predictions; if NULL, `leaves` gets the nodes at which rows end
     Py_ssize_t* leaves
-    char touched        # keeps the compiler from dropping a `touch`
+    char touched        # keeps the compiler from dropping `touch_rows`
 
     # Where rows walk as tiles
     Tiles tiles
@@ -63,7 +64,9 @@ cdef class Predictor:
     cdef Crown* crowns  # NULL if rows will never walk as tiles
     cdef Scale* scales  # by feature
     cdef Py_ssize_t* sizes
-    cdef Py_ssize_t n_trees, n_features, width, block_rows, largest, n_nodes
+    cdef Py_ssize_t n_trees, n_features, width, largest, n_nodes
+    cdef Py_ssize_t n_steps  # roughly, of one row through all trees
+    cdef Py_ssize_t block_rows, tiled_rows  # in a block, as they are and as tiles
     cdef uint32_t* n_slots  # by feature; see levels.pxd
     cdef size_t most_tables, table_bytes  # in one tree
     cdef bint classifies, only_thresholds, is_binary
@@ -95,13 +98,18 @@ cdef class Predictor:
             self.survey(view, self.sizes[index])
         for index in range(0 if self.only_thresholds else self.n_features):
             self.table_bytes = max(self.table_bytes, 1 + self.most_tables * self.n_slots[index])
-        if self.is_binary and self.n_features <= min(16 * self.n_trees, <int>MAX_TILED_FEATURES):
+        self.n_steps = self.n_trees * bit_length(self.largest)
+        if self.is_binary and self.n_features <= min(3 * self.n_steps, <int>CACHED_FEATURES):
             self.find_crowns(trees)
-        # Each block rereads every tree, and each tree rereads the block unless it stays cached.
-        block_bytes = max(BLOCK_BYTES, 16 * first.nodes.nbytes)
-        self.block_rows = max(block_bytes // (sizeof(double) * self.n_features), 2 * FEW_ROWS)
-        if self.crowns != NULL:
-            self.block_rows = max(self.block_rows // WALKERS, 1) * WALKERS
+        self.size_blocks()
+
+    cdef void size_blocks(self) noexcept:
+        """Each tree rereads a block unless it stays cached, but each block recasts every tree."""
+        cdef Py_ssize_t row_bytes = sizeof(double) * self.n_features
+        cdef Py_ssize_t tree_bytes = sizeof(Node) * self.largest
+        cdef Py_ssize_t size = max(min(16 * tree_bytes, FAR_BYTES), 3 * tree_bytes, NEAR_BYTES)
+        self.tiled_rows = max(size // row_bytes // WALKERS, 1) * WALKERS
+        self.block_rows = max(NEAR_BYTES // 2 // row_bytes, WALKERS // 2)
 
     cdef find_crowns(self, trees):
         cdef Span* spans = <Span*>self.arena.take(self.n_features, sizeof(Span))
@@ -158,7 +166,7 @@ cdef class Predictor:
         return shape[0]
 
     cdef int visit(self, X, Visit* visit) except -1:
-        cdef Py_ssize_t i, n_walkers = max(self.n_trees, min(X.shape[0], self.block_rows))
+        cdef Py_ssize_t i, n_walkers = max(self.n_trees, min(X.shape[0], self.block_rows + WALKERS))
         cdef Arena arena = Arena()
         visit.walkers = <Walker*>arena.take(n_walkers, sizeof(Walker) + 2 * sizeof(uint32_t))
         visit.chosen = <uint32_t*>(visit.walkers + n_walkers)
@@ -170,19 +178,18 @@ cdef class Predictor:
         return self.visit_sparse(X.tocsr(), visit)
 
     cdef int visit_dense(self, const double[:, :] X, Visit* visit) except -1:
-        cdef Py_ssize_t start, n_rows = X.shape[0], size = 1
-        cdef Py_ssize_t n_blocks = (n_rows + self.block_rows - 1) // self.block_rows
+        cdef Py_ssize_t start, n_rows = X.shape[0], size = even_size(n_rows, self.tiled_rows)
         cdef Rows rows
         cdef Arena arena = None
-        if self.blocks_pay(n_rows):
-            size = min(
-                ((n_rows - 1) // (n_blocks * WALKERS) + 1) * WALKERS, self.block_rows, n_rows
-            )
-            visit.keeps_trees = (
-                n_blocks > 2 and self.only_thresholds and self.n_nodes <= CACHED_NODES
-            )
-            if visit.voters == NULL and self.tiles_pay(n_rows // 2 if visit.keeps_trees else size):
-                arena = self.make_room_for_tiles(size, visit)
+        visit.keeps_trees = (
+            n_rows > 2 * self.tiled_rows and self.only_thresholds and self.n_nodes <= CACHED_NODES
+        )
+        if not self.blocks_pay(n_rows):
+            size = 1
+        elif self.tiles_pay(n_rows // 2 if visit.keeps_trees else size):
+            arena = self.make_room_for_tiles(size, visit)
+        else:
+            size = self.block_rows
         for start from 0 <= start < n_rows by size:
             rows = Rows(
                 <const char*>&X[start, 0], min(size, n_rows - start), X.strides[0], X.strides[1]
@@ -221,7 +228,7 @@ cdef class Predictor:
             visit.room.masks = <uint32_t*>arena.take(2 * n_nodes + 1, sizeof(uint32_t))
             visit.room.sides = <uint8_t*>arena.take(self.table_bytes, sizeof(uint8_t))
         visit.laid_twins, visit.foresight.blind_steps = -1, bit_length(self.sizes[0]) // 2
-        visit.foresight.fetches_keys = 8 * n_rows * self.n_features > BLOCK_BYTES
+        visit.foresight.fetches_keys = 8 * n_rows * self.n_features > NEAR_BYTES
         return arena
 
     cdef void visit_tiles(self, Rows rows, Py_ssize_t start, Visit* visit) noexcept nogil:
@@ -250,7 +257,7 @@ cdef class Predictor:
         lay_tree(laid, self.trees[tree].nodes, self.sizes[tree], visit.tiles.twins)
         if not self.only_thresholds:
             lay_subsets(laid, &self.trees[tree], self.sizes[tree], self.n_slots)
-        if self.classifies and visit.sums != NULL:
+        if self.classifies and visit.sums != NULL and visit.voters == NULL:
             mark_sole_labels(laid, &self.trees[tree], self.sizes[tree])
 
     cdef void plan_fetches(self, Foresight* f, Py_ssize_t tree, size_t n_rows) noexcept nogil:
@@ -286,12 +293,16 @@ cdef class Predictor:
         Py_ssize_t start,
         Py_ssize_t count,
         const uint32_t* ends,
-        const Visit* visit,
+        Visit* visit,
     ) noexcept nogil:
         cdef const double* values = self.trees[tree].values
         cdef double* sums = visit.sums
         cdef Py_ssize_t i, label, width = self.width
         cdef bint counts_votes = self.classifies and sums != NULL
+        if visit.voters != NULL:
+            for i in range(choose_voters(visit, tree * visit.voter_stride + start, 1, count)):
+                self.record(visit, start + visit.chosen[i], tree, ends[visit.chosen[i]])
+            return
         if sums != NULL and width == 1 and not self.classifies:
             for i in range(count):
                 sums[start + i] += values[ends[i]]
@@ -327,11 +338,8 @@ cdef class Predictor:
         cdef const uint32_t* chosen
         cdef Walker* walkers = visit.walkers
         cdef uint32_t* ends = visit.ends
-        if self.n_features <= 16 * self.n_trees and rows.column_stride == sizeof(double):
-            for i in range(rows.count):
-                visit.touched ^= touch(
-                    rows.first + i * rows.row_stride, self.n_features * sizeof(double)
-                )
+        if self.n_features <= min(16 * self.n_steps, <int>CACHED_FEATURES):
+            visit.touched ^= touch_rows(rows, self.n_features)
         for tree in range(self.n_trees):
             if visit.voters != NULL:
                 count = choose_voters(visit, tree * visit.voter_stride + start, 1, rows.count)
@@ -377,13 +385,10 @@ cdef class Predictor:
                 visit.sums[row * self.width + i] += view.values[node * self.width + i]
 
 
-cdef inline char touch(const void* memory, size_t size) noexcept nogil:
-    """Bring memory into the cache in order, which is far quicker than meeting it at random."""
-    cdef char sum = 0
-    cdef size_t line
-    for line in range(size // 64):
-        sum ^= (<const char*>memory)[64 * line]
-    return sum
+cdef inline Py_ssize_t even_size(Py_ssize_t n_rows, Py_ssize_t most) noexcept:
+    """Of the fewest blocks that hold the rows. Like `most`, several are multiples of WALKERS."""
+    cdef Py_ssize_t n_blocks = (n_rows - 1) // most + 1
+    return min(((n_rows - 1) // (n_blocks * WALKERS) + 1) * WALKERS, n_rows)
 
 
 cdef Py_ssize_t choose_voters(

@@ -2,6 +2,7 @@
 
 from libc.stdint cimport uint32_t
 
+from sapwood._core._memory cimport LINE_BYTES
 from sapwood._core._simd cimport prefetch
 from sapwood._core.walking.step cimport Rows, Splits, TreeView, step
 
@@ -23,6 +24,20 @@ cdef struct ManyTrees:
 ctypedef fused Walkers:
     ManyRows
     ManyTrees
+
+
+cdef inline char touch_rows(Rows rows, Py_ssize_t n_features) noexcept nogil:
+    """Bring rows into the cache in order, which is far quicker than meeting them at random."""
+    cdef Py_ssize_t i, j, n_runs = rows.count, length = n_features, pitch = rows.row_stride
+    cdef char sum = 0
+    if rows.row_stride == sizeof(double):
+        n_runs, length, pitch = n_features, rows.count, rows.column_stride
+    elif rows.column_stride != sizeof(double):
+        return 0
+    for i in range(n_runs):
+        for j from 0 <= j < length * <Py_ssize_t>sizeof(double) by LINE_BYTES:
+            sum ^= rows.first[i * pitch + j]
+    return sum
 
 
 cdef inline uint32_t advance(
